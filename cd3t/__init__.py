@@ -1,0 +1,1 @@
+"""CD3T and its baselines for cooperative multi-agent reinforcement learning."""

@@ -1,0 +1,1 @@
+"""One file a method: how it acts, its losses and its phases."""

@@ -1,0 +1,79 @@
+"""CD3T (Zhu et al., AAAI 2026).
+
+First, under random play, an encoder learns a representation of each action from its effects and
+from a diffusion model. k-means then groups the actions into subtasks, and `Hierarchy` learns to
+assign the subtasks and to act within them.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+
+from cd3t.algorithms.base import Losses, Phase, mean_over
+from cd3t.algorithms.hierarchy import Hierarchy
+from cd3t.algorithms.subtasks import ActionSets, Subtasks
+from cd3t.data.episodes import Episodes, following
+from cd3t.envs.base import EnvSpec
+from cd3t.nets.diffusion import Diffusion
+from cd3t.nets.effects import ActionEncoder, EffectPredictor
+from cd3t.nets.mixers import Mixer
+from cd3t.validation import Count, Fraction, NonNegative, checked
+
+
+class CD3T(Hierarchy):
+    @checked
+    def __init__(
+        self,
+        spec: EnvSpec,
+        mixer: Callable[..., Mixer],
+        diffusion: Callable[..., Diffusion] | None,
+        subtasks: Count,
+        action_sets: ActionSets,
+        interval: Count,
+        cluster_at: Count,
+        width: Count,
+        latent_dim: Count,
+        context_dim: Count,
+        reward_weight: NonNegative,
+        diffusion_weight: NonNegative,
+        discount: Fraction,
+        td_lambda: Fraction,
+    ) -> None:
+        unformed = Subtasks(spec, subtasks, latent_dim, action_sets)
+        super().__init__(spec, unformed, mixer, interval, width, discount, td_lambda)
+        self.cluster_at = cluster_at
+        self.reward_weight, self.diffusion_weight = reward_weight, diffusion_weight
+        self.encoder = ActionEncoder(spec.n_actions, width, latent_dim)
+        self.predictor = EffectPredictor(spec, latent_dim, width, context_dim)
+        self.diffusion = diffusion(spec=spec, latent_dim=latent_dim) if diffusion else None
+
+    def phases(self) -> list[Phase]:
+        learners = [part for part in (self.encoder, self.predictor, self.diffusion) if part]
+        return [
+            Phase("pretraining", 0, learners, self.representation_losses, random_play=True),
+            Phase("q-learning", self.cluster_at, [self.online], self.td_losses, begin=self.cluster),
+        ]
+
+    def representation_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
+        """L = L_p + η_d L_d (Eq. 3), where L_p is Eq. 2 and L_d is Eq. 1."""
+        z = F.embedding(batch.action, self.encoder())
+        next_obs, reward = self.predictor(z, batch.obs, batch.action)
+        obs_errors = (next_obs - following(batch.obs)).square().sum((1, 2))
+        reward_errors = (reward - batch.reward[:, None]).square().sum(1)
+        losses = {
+            "observation": mean_over(batch.valid, obs_errors),
+            "reward": mean_over(batch.valid, reward_errors, self.reward_weight),
+        }
+        if self.diffusion:
+            # z is not detached: this gradient is diffusion's only way to shape the subtasks.
+            noise_errors = self.diffusion(z, batch.obs, batch.action, generator).mean(1)
+            losses["diffusion"] = mean_over(batch.valid, noise_errors, self.diffusion_weight)
+        return losses
+
+    def cluster(self, seed: int) -> None:
+        self.subtasks.form(self.encoder(), seed)
+
+    def findings(self) -> dict[str, Any]:
+        return {"subtasks": self.subtasks.describe()} if self.phase_index > 0 else {}

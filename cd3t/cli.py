@@ -1,0 +1,52 @@
+"""What the entry points share. It imports nothing heavy, so that `--help` answers at once."""
+
+import hashlib
+import re
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from hydra.errors import CompactHydraException
+from omegaconf import OmegaConf
+
+from cd3t.errors import UserError
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the configs inside the package; a checkout has them beside it.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+# Keys that can change between two launches of one job, and so must not name its folder.
+_INCIDENTAL = re.compile(r"(name|sweep|steps|device|threads|workers|wandb|checkpoint|hydra)\b")
+_LONGEST_FOLDER_NAME = 200
+
+
+def launch_name() -> str:
+    return f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(3)}"
+
+
+def job_folder(overrides: Sequence[str]) -> str:
+    """The folder of one job in a sweep, named by its overrides in any order."""
+    kept = sorted(each for each in overrides if not _INCIDENTAL.match(each.lstrip("+~")))
+    exact = ",".join(kept) or "default"
+    safe = re.sub(r"[^\w=,.+-]", "_", exact, flags=re.ASCII)[:_LONGEST_FOLDER_NAME]
+    return safe if safe == exact else f"{safe}-{hashlib.sha256(exact.encode()).hexdigest()[:8]}"
+
+
+def register_resolvers() -> None:
+    # The cache gives all jobs of one launch the same name.
+    OmegaConf.register_new_resolver("launch_name", launch_name, use_cache=True, replace=True)
+    OmegaConf.register_new_resolver("job_folder", job_folder, replace=True)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Have Hydra print a `UserError` without a traceback. Unlike an exit, this lets a sweep go on."""
+    try:
+        yield
+    except UserError as error:
+        message = str(error)
+    else:
+        return
+    raise CompactHydraException(message)

@@ -1,0 +1,1 @@
+"""Episodes on their way from an environment to a loss."""

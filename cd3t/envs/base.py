@@ -1,0 +1,88 @@
+"""The one batched interface behind which every environment sits."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class EnvSpec:
+    """All that a method may know of an environment."""
+
+    n_agents: int
+    obs_dim: int
+    state_dim: int
+    episode_limit: int
+    action_names: tuple[str, ...]
+    movement_actions: tuple[int, ...]  # standing still included; the others are interactions
+
+    @property
+    def n_actions(self) -> int:
+        return len(self.action_names)
+
+
+class View(NamedTuple):
+    """What some episodes look like now, one row an episode."""
+
+    obs: np.ndarray  # float32 [episodes, agents, obs_dim]
+    state: np.ndarray  # float32 [episodes, state_dim]
+    available: np.ndarray  # bool [episodes, agents, actions]
+
+    @classmethod
+    def blank(cls, spec: EnvSpec, episodes: int) -> Self:
+        return cls(
+            np.zeros((episodes, spec.n_agents, spec.obs_dim), np.float32),
+            np.zeros((episodes, spec.state_dim), np.float32),
+            np.zeros((episodes, spec.n_agents, spec.n_actions), np.bool_),
+        )
+
+
+# Where an episode stands after a step. These are plain integers so that numba can use them.
+RUNNING = 0
+WON = 1
+LOST = 2
+TIMED_OUT = 3
+CRASHED = 4  # the environment failed, so the episode says nothing about the policy
+
+
+class Step(NamedTuple):
+    view: View
+    reward: np.ndarray  # float64 [episodes], the team's
+    status: np.ndarray  # int8 [episodes]
+
+    @classmethod
+    def blank(cls, spec: EnvSpec, episodes: int) -> Self:
+        return cls(View.blank(spec, episodes), np.zeros(episodes), np.zeros(episodes, np.int8))
+
+
+class Env(ABC):
+    """Plays episodes side by side. An episode depends on its seed and its actions alone."""
+
+    spec: EnvSpec
+    benchmark: str  # results compare only within one benchmark
+    task: str
+    capacity: int = 1024  # the most episodes that one `reset` may start
+
+    @abstractmethod
+    def reset(self, seeds: Sequence[int]) -> View:
+        """Start one episode for each seed, in slots 0, 1, ..."""
+
+    @abstractmethod
+    def step(self, slots: np.ndarray, actions: np.ndarray) -> Step:
+        """Advance the running episodes in `slots` by `actions`, of shape [slots, agents]."""
+
+    def versions(self) -> dict[str, str]:
+        """What produced the episodes, for a run's record."""
+        return {}
+
+    def close(self) -> None:  # noqa: B027 (most environments hold nothing to release)
+        """Release the processes that the environment started."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

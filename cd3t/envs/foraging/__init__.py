@@ -1,0 +1,1 @@
+"""Level-Based Foraging: the `lbforaging` package and a batched copy of it."""

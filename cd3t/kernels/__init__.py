@@ -1,0 +1,1 @@
+"""Fast numerical routines that sit beneath the networks."""

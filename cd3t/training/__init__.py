@@ -1,0 +1,1 @@
+"""The Lightning driver: module, callbacks and the run folder."""

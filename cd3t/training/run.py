@@ -1,0 +1,56 @@
+"""One training run, from a config to a finished folder."""
+
+from pathlib import Path
+from typing import Any
+
+from cd3t.algorithms.base import Algorithm
+from cd3t.config import TrainConfig
+from cd3t.envs import resolve_engine
+from cd3t.training.build import build_algorithm, build_device, build_env, build_optimizers
+from cd3t.training.folder import RunFolder
+
+
+def train(config: TrainConfig, path: Path) -> dict[str, Any]:
+    """Start or continue the run in `path`, and return its summary.
+
+    Everything that can refuse the config does so before the folder is written to.
+    """
+    folder = RunFolder(path)
+    device = build_device(config.device)
+    if config.engine == "auto" and folder.config.exists():
+        engine = folder.read_config().engine
+    else:
+        engine = resolve_engine(config.env.name, config.engine)
+    config = config.model_copy(update={"engine": engine})
+
+    with build_env(config) as env:
+        algorithm = build_algorithm(config, env.spec).to(device)
+        optimizers = build_optimizers(config, algorithm)
+        with folder.claim(config):
+            ablation = f" ({config.ablation.name})" if config.ablation.of else ""
+            print(
+                f"{config.algo.name}{ablation} on {env.benchmark} {env.task}, seed {config.seed}, "
+                f"{config.steps:,} steps, {device}, in {path}",
+                flush=True,
+            )
+            summary = folder.read_summary()
+            if summary.get("status") == "finished" and summary["steps"] >= config.steps:
+                print("This run has finished. Raise `steps` to continue it.")
+                return summary
+            _warn_if_too_short(config, algorithm)
+            folder.write_config(config)
+            from cd3t.training.fit import fit  # imports Lightning, which takes seconds
+
+            fit(config, folder, env, algorithm, optimizers, device)
+    return folder.read_summary()
+
+
+def _warn_if_too_short(config: TrainConfig, algorithm: Algorithm) -> None:
+    last = algorithm.phases()[-1]
+    if config.steps <= last.starts_at:
+        print(
+            f"Warning: steps={config.steps} is too short to get past clustering, where "
+            f"{last.name} begins (step {last.starts_at}), so no policy will be learned. "
+            "Raise `steps` or lower `algo.cluster_at`.",
+            flush=True,
+        )

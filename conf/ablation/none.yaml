@@ -1,0 +1,2 @@
+name: none
+of: null

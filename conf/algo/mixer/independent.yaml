@@ -1,0 +1,2 @@
+_target_: cd3t.nets.mixers.Independent
+_partial_: true

@@ -1,0 +1,2 @@
+_target_: cd3t.nets.mixers.Sum
+_partial_: true

@@ -1,0 +1,9 @@
+name: lbf
+players: ${map.players}
+foods: ${map.foods}
+size: 10
+sight: 2
+max_player_level: 3
+force_coop: false
+episode_limit: 50
+step_penalty: 0.002

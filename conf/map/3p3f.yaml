@@ -1,0 +1,7 @@
+name: 3p3f
+env: lbf
+steps: 1050000
+anneal_steps: 50000
+batch_size: 32
+players: 3
+foods: 3

@@ -1,0 +1,1 @@
+defaults: [4p2f]

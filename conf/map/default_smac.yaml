@@ -1,0 +1,1 @@
+defaults: [8m]

@@ -1,0 +1,2 @@
+# @package hydra.sweeper.params
+ablation: none,no_diffusion,no_attention

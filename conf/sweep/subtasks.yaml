@@ -1,0 +1,2 @@
+# @package hydra.sweeper.params
+subtasks: 3,4,5
