@@ -11,8 +11,13 @@ import torch
 from torch import Tensor, nn
 
 from cd3t.jit import kernel
+from cd3t.kernels.matmul import LANES, add_product
 
 f32 = np.float32
+
+# The four quarters of a row of gates. In this order the input's product adds to the first three
+# and the hidden state's to the last three, so the reset and update gates need no separate sum.
+NEW, RESET, UPDATE, RECALLED = range(4)
 
 
 def unroll(gru: nn.GRU, inputs: Tensor, lengths: np.ndarray) -> Tensor:
@@ -20,7 +25,7 @@ def unroll(gru: nn.GRU, inputs: Tensor, lengths: np.ndarray) -> Tensor:
 
     `lengths` gives the number of rows of each episode, in order.
     """
-    if inputs.device.type != "cpu":
+    if inputs.device.type != "cpu" or gru.input_size % LANES or gru.hidden_size % LANES:
         return unroll_padded(gru, inputs, lengths)
     return _FusedGRU.apply(inputs, lengths, torch.is_grad_enabled(), *gru.parameters())
 
@@ -43,26 +48,32 @@ class _FusedGRU(torch.autograd.Function):
         inputs = inputs.contiguous()
         w_input, w_hidden, b_input, b_hidden = (weight.detach().numpy() for weight in weights)
         rows, agents, width = len(inputs), inputs.shape[1], w_hidden.shape[1]
+        w_input = np.roll(w_input, width, 0)  # PyTorch's order is reset, update, new
+        bias = np.concatenate([b_input[2 * width :], b_hidden])
+        bias[width : 3 * width] += b_input[: 2 * width]
         hidden = inputs.new_empty(rows, agents, width)
-        gates = inputs.new_empty(rows if for_backward else 1, agents, 4, width)
+        gates = inputs.new_empty(4, (rows if for_backward else len(lengths)) * agents, width)
         _forward(
-            inputs.detach().numpy(), lengths, w_input.T.copy(), w_hidden.T.copy(),
-            b_input, b_hidden, hidden.numpy(), gates.numpy(),
+            inputs.detach().numpy(), lengths, w_input.T.copy(), w_hidden.T.copy(), bias,
+            for_backward, hidden.numpy(), gates.numpy(),
         )  # fmt: skip
-        ctx.lengths = lengths
-        ctx.save_for_backward(inputs, hidden, gates, *weights)
+        ctx.constants = lengths, w_input, w_hidden
+        ctx.save_for_backward(inputs, hidden, gates)
         return hidden
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, hidden, gates, *weights = (saved.detach().numpy() for saved in ctx.saved_tensors)
-        d_inputs = np.empty_like(inputs)
-        d_weights = tuple(np.zeros_like(weight) for weight in weights)
+        inputs, hidden, gates = (saved.detach().numpy() for saved in ctx.saved_tensors)
+        width = hidden.shape[-1]
+        d_inputs = torch.empty(inputs.shape)
+        d_w_input, d_w_hidden = torch.zeros(3 * width, inputs.shape[-1]), torch.zeros(3 * width, width)
+        d_bias = torch.zeros(4 * width)
         _backward(
-            gradients[0].contiguous().numpy(), inputs, hidden, gates, ctx.lengths,
-            weights[0], weights[1], d_inputs, *d_weights,
+            gradients[0].contiguous().numpy(), inputs, hidden, gates, *ctx.constants,
+            d_inputs.numpy(), d_w_input.numpy(), d_w_hidden.numpy(), d_bias.numpy(),
         )  # fmt: skip
-        return torch.from_numpy(d_inputs), None, None, *map(torch.from_numpy, d_weights)
+        d_w_input, d_b_input = d_w_input.roll(-width, 0), d_bias[:-width].roll(-width)
+        return d_inputs, None, None, d_w_input, d_w_hidden, d_b_input, d_bias[width:]
 
 
 @kernel
@@ -122,17 +133,9 @@ def _scatter(packed: np.ndarray, starts: np.ndarray, time: int, target: np.ndarr
 
 
 @kernel
-def _add(addend: np.ndarray, total: np.ndarray) -> None:
-    for i in range(total.shape[0]):
-        for j in range(total.shape[1]):
-            total[i, j] += addend[i, j]
-
-
-@kernel
-def _add_rows(rows: np.ndarray, total: np.ndarray) -> None:
-    for i in range(len(rows)):
-        for j in range(len(total)):
-            total[j] += rows[i, j]
+def _quarters(gates: np.ndarray, first: int, rows: int) -> tuple[np.ndarray, ...]:
+    these = slice(first, first + rows)
+    return gates[NEW][these], gates[RESET][these], gates[UPDATE][these], gates[RECALLED][these]
 
 
 @kernel
@@ -141,39 +144,42 @@ def _forward(
     lengths: np.ndarray,
     w_input_t: np.ndarray,
     w_hidden_t: np.ndarray,
-    b_input: np.ndarray,
-    b_hidden: np.ndarray,
+    bias: np.ndarray,
+    keep_gates: bool,
     hidden: np.ndarray,
-    gates: np.ndarray,
+    all_gates: np.ndarray,
 ) -> None:
-    """Fill `hidden`, and `gates` with r, z, n and W_hn h + b_hn. One row of `gates` is scratch."""
+    """Fill `hidden`. `all_gates` receives one time step after another, or is reused by each."""
     starts, running = _schedule(lengths)
     agents, width = hidden.shape[1:]
     most = len(lengths) * agents
     x, h = np.empty((most, inputs.shape[2]), f32), np.zeros((most, width), f32)
-    from_x, from_h = np.empty((most, 3 * width), f32), np.empty((most, 3 * width), f32)
-    # Viewed by gate, every inner loop runs over plain contiguous rows and so vectorises.
-    gx, gh = from_x.reshape(most, 3, width), from_h.reshape(most, 3, width)
-    bx, bh = b_input.reshape(3, width), b_hidden.reshape(3, width)
+    sums = np.empty((most, 4 * width), f32)
+    by_gate = sums.reshape(most, 4, width)
+    done = 0
     for time, episodes in enumerate(running):
         rows = episodes * agents
-        _gather(inputs, starts, time, x[:rows])
-        np.dot(x[:rows], w_input_t, from_x[:rows])
-        np.dot(h[:rows], w_hidden_t, from_h[:rows])
         for row in range(rows):
-            at, agent = min(starts[row // agents] + time, len(gates) - 1), row % agents
-            for gate in range(2):
-                for j in range(width):
-                    total = gx[row, gate, j] + bx[gate, j] + gh[row, gate, j] + bh[gate, j]
-                    gates[at, agent, gate, j] = _sigmoid(total)
+            for j in range(4 * width):
+                sums[row, j] = bias[j]
+        _gather(inputs, starts, time, x[:rows])
+        add_product(x[:rows], w_input_t, sums[:rows, :-width])
+        add_product(h[:rows], w_hidden_t, sums[:rows, width:])
+
+        # LLVM vectorises a loop only if what it writes is not interleaved with what else it touches.
+        new, reset, update, recalled = _quarters(all_gates, done, rows)
+        done += rows * keep_gates
+        for row in range(rows):
             for j in range(width):
-                gates[at, agent, 3, j] = gh[row, 2, j] + bh[2, j]
+                reset[row, j] = _sigmoid(by_gate[row, RESET, j])
+                update[row, j] = _sigmoid(by_gate[row, UPDATE, j])
+        for row in range(rows):
             for j in range(width):
-                recalled = gates[at, agent, 0, j] * gates[at, agent, 3, j]
-                gates[at, agent, 2, j] = _tanh(gx[row, 2, j] + bx[2, j] + recalled)
+                recalled[row, j] = from_h = by_gate[row, RECALLED, j]
+                new[row, j] = _tanh(by_gate[row, NEW, j] + reset[row, j] * from_h)
+        for row in range(rows):
             for j in range(width):
-                new = gates[at, agent, 2, j]
-                h[row, j] = new + gates[at, agent, 1, j] * (h[row, j] - new)
+                h[row, j] = new[row, j] + update[row, j] * (h[row, j] - new[row, j])
         _scatter(h[:rows], starts, time, hidden)
 
 
@@ -182,53 +188,56 @@ def _backward(
     d_hidden: np.ndarray,
     inputs: np.ndarray,
     hidden: np.ndarray,
-    gates: np.ndarray,
+    all_gates: np.ndarray,
     lengths: np.ndarray,
     w_input: np.ndarray,
     w_hidden: np.ndarray,
     d_inputs: np.ndarray,
     d_w_input: np.ndarray,
     d_w_hidden: np.ndarray,
-    d_b_input: np.ndarray,
-    d_b_hidden: np.ndarray,
+    d_bias: np.ndarray,
 ) -> None:
     starts, running = _schedule(lengths)
     agents, width = hidden.shape[1:]
     most = len(lengths) * agents
     x, d_x = np.empty((most, inputs.shape[2]), f32), np.empty((most, inputs.shape[2]), f32)
     h_before, d_h = np.empty((most, width), f32), np.zeros((most, width), f32)
-    d_h_via_gates = np.empty((most, width), f32)
-    d_from_x, d_from_h = np.empty((most, 3 * width), f32), np.empty((most, 3 * width), f32)
-    gx, gh = d_from_x.reshape(most, 3, width), d_from_h.reshape(most, 3, width)
-    step_w_input, step_w_hidden = np.empty_like(w_input), np.empty_like(w_hidden)
-    one = f32(1)
+    d_sums, d_new = np.empty((most, 4 * width), f32), np.empty(width, f32)
+    d_gates = d_sums.reshape(most, 4, width)
+    left, one = all_gates.shape[1], f32(1)
     for time in range(len(running) - 1, -1, -1):
         rows = running[time] * agents
+        left -= rows
+        new, reset, update, recalled = _quarters(all_gates, left, rows)
         _gather(inputs, starts, time, x[:rows])
         if time > 0:
             _gather(hidden, starts, time - 1, h_before[:rows])
         else:
             h_before[:] = 0
+
         for row in range(rows):
             at, agent = starts[row // agents] + time, row % agents
             for j in range(width):
                 d_h[row, j] += d_hidden[at, agent, j]
             for j in range(width):
-                z, n = gates[at, agent, 1, j], gates[at, agent, 2, j]
-                gx[row, 2, j] = d_h[row, j] * (one - z) * (one - n * n)
+                slope = (one - update[row, j]) * (one - new[row, j] * new[row, j])
+                d_gates[row, NEW, j] = d_new[j] = d_h[row, j] * slope
             for j in range(width):
-                z, n = gates[at, agent, 1, j], gates[at, agent, 2, j]
-                gx[row, 1, j] = gh[row, 1, j] = d_h[row, j] * (h_before[row, j] - n) * z * (one - z)
+                slope = (h_before[row, j] - new[row, j]) * (one - update[row, j])
+                d_h[row, j] *= update[row, j]
+                d_gates[row, UPDATE, j] = d_h[row, j] * slope
             for j in range(width):
-                gh[row, 2, j] = gx[row, 2, j] * gates[at, agent, 0, j]
+                d_gates[row, RECALLED, j] = d_new[j] * reset[row, j]
             for j in range(width):
-                r, recalled = gates[at, agent, 0, j], gates[at, agent, 3, j]
-                gx[row, 0, j] = gh[row, 0, j] = gh[row, 2, j] * recalled * (one - r)
-            for j in range(width):
-                d_h[row, j] *= gates[at, agent, 1, j]
-        _add(np.dot(d_from_h[:rows], w_hidden, d_h_via_gates[:rows]), d_h[:rows])
-        _scatter(np.dot(d_from_x[:rows], w_input, d_x[:rows]), starts, time, d_inputs)
-        _add(np.dot(d_from_x[:rows].T, x[:rows], step_w_input), d_w_input)
-        _add(np.dot(d_from_h[:rows].T, h_before[:rows], step_w_hidden), d_w_hidden)
-        _add_rows(d_from_x[:rows], d_b_input)
-        _add_rows(d_from_h[:rows], d_b_hidden)
+                slope = recalled[row, j] * reset[row, j] * (one - reset[row, j])
+                d_gates[row, RESET, j] = d_new[j] * slope
+            for j in range(4 * width):
+                d_bias[j] += d_sums[row, j]
+
+        d_from_x, d_from_h = d_sums[:rows, :-width], d_sums[:rows, width:]
+        d_x[:rows] = 0
+        add_product(d_from_x, w_input, d_x[:rows])
+        add_product(d_from_h, w_hidden, d_h[:rows])
+        add_product(d_from_x.T, x[:rows], d_w_input)
+        add_product(d_from_h.T, h_before[:rows], d_w_hidden)
+        _scatter(d_x[:rows], starts, time, d_inputs)

@@ -82,17 +82,20 @@ class AttentionMixer(Mixer):
     ) -> None:
         super().__init__(spec, latent_dim)
         self.heads, self.key_width = heads, key_width
-        self.query = mlp(spec.state_dim, hyper_width, heads * key_width)
+        self.state_features = nn.Linear(spec.state_dim, hyper_width)
+        self.query = nn.Linear(hyper_width, heads * key_width)
         self.key = nn.Linear(latent_dim, heads * key_width, bias=False)
         self.head_weight = mlp(spec.state_dim, hyper_width, heads)
         self.bias = mlp(spec.state_dim, bias_width, 1)
 
     def credits(self, joint: Joint) -> torch.Tensor:
         """λ of Eq. 4 and 7, as [heads, agents, rows]: rows go last so that the softmax vectorises."""
-        queries = self.query(joint.state).relu_().unflatten(-1, (self.heads, -1))
+        features = self.state_features(joint.state).relu_()
+        queries = torch.addmm(self.query.bias[:, None], self.query.weight, features.T).relu_()
         keys = self.key(joint.representations).unflatten(-1, (self.heads, -1))
         # Agents that choose alike share a key, so every choice is scored once and then looked up.
-        scores = (keys / math.sqrt(self.key_width)).transpose(0, 1) @ queries.permute(1, 2, 0)
+        keys = keys.transpose(0, 1) / math.sqrt(self.key_width)
+        scores = keys @ queries.unflatten(0, (self.heads, -1))
         return scores.gather(1, joint.choice.T.expand(self.heads, -1, -1)).softmax(1)
 
     def forward(self, joint: Joint) -> PerLearner:

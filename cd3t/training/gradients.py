@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
-import scipy.linalg  # noqa: F401 (loads the BLAS that numba calls, so that it can be limited)
 import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor
