@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cd3t.jit import kernel
+from cd3t.jit import inline_kernel, kernel
 from cd3t.kernels.matmul import LANES, add_product
 
 f32 = np.float32
@@ -76,7 +76,7 @@ class _FusedGRU(torch.autograd.Function):
         return d_inputs, None, None, d_w_input, d_w_hidden, d_b_input, d_bias[width:]
 
 
-@kernel
+@inline_kernel
 def _tanh(x: np.float32) -> np.float32:
     """A rational approximation, within 3e-7, that compiles to vector code where libm's cannot.
 
@@ -98,7 +98,7 @@ def _tanh(x: np.float32) -> np.float32:
     return x * odd / even
 
 
-@kernel
+@inline_kernel
 def _sigmoid(x: np.float32) -> np.float32:
     return f32(0.5) + f32(0.5) * _tanh(f32(0.5) * x)
 
@@ -113,7 +113,7 @@ def _schedule(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return starts[np.argsort(-lengths, kind="mergesort")], running
 
 
-@kernel
+@inline_kernel
 def _gather(source: np.ndarray, starts: np.ndarray, time: int, packed: np.ndarray) -> None:
     """Copy row `time` of each episode into `packed` [episodes × agents, features]."""
     agents = source.shape[1]
@@ -123,7 +123,7 @@ def _gather(source: np.ndarray, starts: np.ndarray, time: int, packed: np.ndarra
             packed[row, j] = source[at, agent, j]
 
 
-@kernel
+@inline_kernel
 def _scatter(packed: np.ndarray, starts: np.ndarray, time: int, target: np.ndarray) -> None:
     agents = target.shape[1]
     for row in range(len(packed)):

@@ -1,0 +1,1 @@
+"""A batched simulator of StarCraft II battles behind SMAC's interface."""

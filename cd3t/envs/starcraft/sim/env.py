@@ -1,0 +1,175 @@
+"""The simulator as a batched environment."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cd3t.envs.base import RUNNING, TIMED_OUT, Env, Step, View
+from cd3t.envs.starcraft.catalogue import has_shields
+from cd3t.envs.starcraft.scenario import Scenario
+from cd3t.envs.starcraft.sim import rules as smac_rules
+from cd3t.envs.starcraft.sim.combat import can_target, engage, land_hits, recover
+from cd3t.envs.starcraft.sim.movement import advance_positions, head_for
+from cd3t.envs.starcraft.sim.orders import acquire, drop_target, give_orders
+from cd3t.envs.starcraft.sim.records import (
+    ATTACK,
+    ATTACK_MOVE,
+    BATTLE,
+    BEAMS,
+    HIT,
+    IDLE,
+    LOOPS_PER_STEP,
+    NOBODY,
+    RULES,
+    WALKING,
+    Battle,
+    Rules,
+    fresh_unit,
+)
+from cd3t.envs.starcraft.sim.spawn import SPIRAL, place
+from cd3t.envs.starcraft.sim.terrain import Terrain, load_terrain
+from cd3t.errors import UserError
+from cd3t.jit import inline_kernel, kernel
+
+# Raise this with any change that alters an episode: results of two versions are not comparable.
+VERSION = "1"
+
+
+class Simulator(Env):
+    capacity = 256
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        task: str,
+        seed: int = 0,
+        sort_enemies: bool = False,
+        heuristic: bool = False,
+    ) -> None:
+        self.scenario, self.sort_enemies = scenario, sort_enemies
+        self.spec, self.task, self.benchmark = scenario.spec(), task, f"{scenario.family}-sim"
+        smacv2, sides = scenario.family == "smacv2", scenario.army_types()
+        kinds = [
+            (name, side == 0, column)
+            for side, types in enumerate(sides)
+            for column, name in enumerate(types)
+        ]
+        self._kinds = np.array([fresh_unit(*kind, own_ranges=smacv2) for kind in kinds])
+        self._kind_index = {(name, allied): i for i, (name, allied, _) in enumerate(kinds)}
+
+        # As in SMACv2, the first team that is drawn sets the reward's scale for good.
+        first_team = self.fresh_units(scenario.lineup(np.random.default_rng(seed)).types)
+        self.rules: Rules = np.zeros(1, RULES)[0]
+        self.rules["reward_scale"] = smac_rules.reward_scale(first_team)
+        self.rules["allies"] = self.spec.n_agents
+        self.rules["episode_limit"] = scenario.episode_limit
+        self.rules["type_columns"] = scenario.type_columns()
+        self.rules["ally_shields"], self.rules["enemy_shields"] = map(has_shields, sides)
+        self.rules["smacv2"], self.rules["hunt"] = smacv2, scenario.hunt
+        self.rules["scripted_allies"] = heuristic
+
+    def fresh_units(self, types: Sequence[str]) -> np.ndarray:
+        """Records for units of these types, allies first."""
+        allies = self.spec.n_agents
+        return self._kinds[[self._kind_index[name, i < allies] for i, name in enumerate(types)]]
+
+    def reset(self, seeds: Sequence[int]) -> View:
+        self.terrain = load_terrain(self.scenario.terrain)
+        self.units = np.stack([self._deploy(np.random.default_rng(seed)) for seed in seeds])
+        self._battles = np.zeros(len(seeds), BATTLE)
+        self._battles["random"] = seeds
+        # A weapon's blows land before it strikes again: two at most, or two a unit for beams.
+        count, beams = self.units.shape[1], (self.units["effect"] == BEAMS).sum(1).max()
+        self._hits = np.empty((len(seeds), 2 * count * (1 + beams)), HIT)
+        return self._view(np.arange(len(seeds)), np.full((len(seeds), self.spec.n_agents), -1))
+
+    def _deploy(self, rng: np.random.Generator) -> np.ndarray:
+        types, points, goal = self.scenario.lineup(rng)
+        units, allies = self.fresh_units(types), self.spec.n_agents
+        if not place(units, points, self.terrain.passable, SPIRAL):
+            raise UserError(f"The terrain of {self.task} has no room for all of its units.")
+        units["goal_x"], units["goal_y"] = units["x"], units["y"]
+        if goal is not None:
+            enemies = units[allies:]
+            enemies["order"], enemies["goal_x"], enemies["goal_y"] = ATTACK_MOVE, *goal
+        order = np.lexsort((units["y"], units["x"], types, ~units["allied"]))
+        if not self.sort_enemies:
+            order[allies:].sort()
+        return units[order]
+
+    def step(self, slots: np.ndarray, actions: np.ndarray) -> Step:
+        actions = actions.astype(np.int64)  # a copy, which scripted allies overwrite
+        reward, status = _step(
+            self.units, self._battles, self._hits, self.rules, self.terrain, slots, actions
+        )
+        return Step(self._view(slots, actions), reward, status)
+
+    def _view(self, slots: np.ndarray, last_actions: np.ndarray) -> View:
+        view = View.blank(self.spec, len(slots))
+        observe(self.units, self.rules, self.terrain.passable[WALKING], slots, last_actions, *view)
+        return view
+
+    def versions(self) -> dict[str, str]:
+        return {"simulator": VERSION}
+
+
+@inline_kernel
+def _game_loop(units: np.ndarray, battle: Battle, hits: np.ndarray, terrain: Terrain) -> None:
+    battle.loop += 1
+    for i in range(len(units)):
+        unit = units[i]
+        unit.moving = unit.planted = False
+        if unit.life <= 0:
+            continue
+        recover(unit, battle.loop)
+        if unit.target != NOBODY and not can_target(unit, units[unit.target]):
+            drop_target(unit)
+        if not unit.allied and unit.order != ATTACK:  # the agents' units fire only when told to
+            acquire(unit, units)
+        if unit.target != NOBODY:
+            engage(i, units, battle, hits, terrain)
+        elif unit.order != IDLE and head_for(unit, unit.goal_x, unit.goal_y, units, terrain):
+            unit.order = IDLE
+    land_hits(units, battle, hits)
+    advance_positions(units, terrain)
+
+
+@kernel
+def _step(
+    armies: np.ndarray,
+    battles: np.ndarray,
+    hits: np.ndarray,
+    rules: Rules,
+    terrain: Terrain,
+    slots: np.ndarray,
+    actions: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    reward, status = np.empty(len(slots)), np.empty(len(slots), np.int8)
+    for i, slot in enumerate(slots):
+        units, battle, in_flight = armies[slot], battles[slot], hits[slot]
+        worth = smac_rules.enemy_worth(units, rules)
+        give_orders(units, actions[i], rules)
+        for _ in range(LOOPS_PER_STEP):
+            _game_loop(units, battle, in_flight, terrain)
+        reward[i], status[i] = smac_rules.judge(units, rules, worth)
+        if status[i] == RUNNING and battle.loop >= rules.episode_limit * LOOPS_PER_STEP:
+            status[i] = TIMED_OUT
+    return reward, status
+
+
+@inline_kernel
+def observe(
+    armies: np.ndarray,
+    rules: Rules,
+    pathable: np.ndarray,
+    slots: np.ndarray,
+    last_actions: np.ndarray,
+    obs: np.ndarray,
+    state: np.ndarray,
+    available: np.ndarray,
+) -> None:
+    """Fill zeroed arrays with the view of each battle in `slots`."""
+    for i, slot in enumerate(slots):
+        smac_rules.fill_available(armies[slot], rules, pathable, available[i])
+        smac_rules.fill_observations(armies[slot], rules, available[i], obs[i])
+        smac_rules.fill_state(armies[slot], rules, last_actions[i], state[i])

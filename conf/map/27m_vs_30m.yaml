@@ -1,0 +1,5 @@
+name: 27m_vs_30m
+env: smac
+steps: 2000000
+anneal_steps: 50000
+batch_size: 32

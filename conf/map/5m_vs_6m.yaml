@@ -1,0 +1,5 @@
+name: 5m_vs_6m
+env: smac
+steps: 1500000
+anneal_steps: 50000
+batch_size: 32

@@ -1,0 +1,5 @@
+name: 6h_vs_8z
+env: smac
+steps: 4000000
+anneal_steps: 100000
+batch_size: 32

@@ -1,0 +1,5 @@
+name: 8m_vs_9m
+env: smac
+steps: 2000000
+anneal_steps: 50000
+batch_size: 32

@@ -1,0 +1,1 @@
+defaults: [protoss_10_vs_10]

@@ -1,0 +1,5 @@
+name: protoss_10_vs_10
+env: smacv2
+steps: 2000000
+anneal_steps: 50000
+batch_size: 128
