@@ -42,7 +42,7 @@ def register_resolvers() -> None:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Have Hydra print a `UserError` without a traceback. Unlike an exit, this lets a sweep go on."""
+    """Have Hydra print a `UserError` with no traceback. Unlike an exit, this lets a sweep go on."""
     try:
         yield
     except UserError as error:

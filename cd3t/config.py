@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from cd3t.errors import UserError, invalid
@@ -31,8 +31,6 @@ class MapSettings(Settings):
     steps: Count
     anneal_steps: Count
     batch_size: Count
-    players: Count | None = None
-    foods: Count | None = None
 
 
 class Ablation(Settings):
@@ -99,6 +97,7 @@ class TrainConfig(TaskConfig):
     name: str
     steps: Count
     subtasks: Count
+    cluster_at: Count
     threads: Count | Literal["auto"]
     algo: Named
     ablation: Ablation
@@ -121,7 +120,8 @@ class TrainConfig(TaskConfig):
     def identity(self) -> dict[str, Any]:
         """The settings that affect learning, apart from how long it goes on."""
         learning = {"env", "engine", "seed", "algo", "learn", "explore"}
-        return {"map": self.map.name, **self.model_dump(include=learning)}
+        settings = self.model_dump(include=learning, exclude={"env": {"timeout"}})
+        return {"map": self.map.name, **settings}
 
 
 class EvaluateConfig(TaskConfig):
@@ -141,7 +141,10 @@ def parse(kind: type[Config], composed: DictConfig) -> Config:
             f"not to env={composed.env.name}."
         )
     try:
-        return kind.model_validate(OmegaConf.to_container(composed, resolve=True))
+        values = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+        return kind.model_validate(values)
+    except MissingMandatoryValue as error:
+        raise UserError(f"Give a value for {error.full_key}.") from error
     except OmegaConfBaseException as error:
         raise UserError(f"Invalid configuration: {error}") from error
     except ValidationError as error:
@@ -152,5 +155,7 @@ def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """One entry for each leaf, under the dotted key that a user would type."""
     flat = {}
     for key, value in tree.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        flat |= (
+            flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
     return flat

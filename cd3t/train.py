@@ -20,7 +20,9 @@ def main(composed: DictConfig) -> None:
     try:
         with plain_errors():
             if launch.sweeper.params and "num" not in launch.job:
-                raise UserError(f"sweep={launch.runtime.choices['sweep']} needs -m to run its jobs.")
+                raise UserError(
+                    f"sweep={launch.runtime.choices['sweep']} needs -m to run its jobs."
+                )
             config = parse(TrainConfig, composed)
             from cd3t.training.run import train  # imports torch, which takes seconds
 

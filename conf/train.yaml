@@ -14,6 +14,7 @@ name: ${launch_name:}
 seed: 0
 steps: ${map.steps}
 subtasks: 3
+cluster_at: 50000
 
 engine: auto
 device: auto

@@ -105,7 +105,12 @@ class Collector:
                 draws = np.stack([each.random(shape, np.float32) for each in streams], axis=2)
             obs, available, previous_action, *noise = (
                 torch.from_numpy(array).to(self.device)
-                for array in (view.obs, view.available, action, *draws[time % _DRAW_AHEAD][:, slots])
+                for array in (
+                    view.obs,
+                    view.available,
+                    action,
+                    *draws[time % _DRAW_AHEAD][:, slots],
+                )
             )
             situation = Situation(obs, available, previous_action, time)
             decision = self.policy.act(situation, memory, Exploration(epsilon, *noise))

@@ -66,7 +66,10 @@ class _FusedGRU(torch.autograd.Function):
         inputs, hidden, gates = (saved.detach().numpy() for saved in ctx.saved_tensors)
         width = hidden.shape[-1]
         d_inputs = torch.empty(inputs.shape)
-        d_w_input, d_w_hidden = torch.zeros(3 * width, inputs.shape[-1]), torch.zeros(3 * width, width)
+        d_w_input, d_w_hidden = (
+            torch.zeros(3 * width, inputs.shape[-1]),
+            torch.zeros(3 * width, width),
+        )
         d_bias = torch.zeros(4 * width)
         _backward(
             gradients[0].contiguous().numpy(), inputs, hidden, gates, *ctx.constants,
@@ -166,7 +169,7 @@ def _forward(
         add_product(x[:rows], w_input_t, sums[:rows, :-width])
         add_product(h[:rows], w_hidden_t, sums[:rows, width:])
 
-        # LLVM vectorises a loop only if what it writes is not interleaved with what else it touches.
+        # LLVM vectorises a loop only if what it writes is not interleaved with what it reads.
         new, reset, update, recalled = _quarters(all_gates, done, rows)
         done += rows * keep_gates
         for row in range(rows):

@@ -41,7 +41,9 @@ def _add_tile(_: Any, a: Any, b: Any, total: Any, row: Any, column: Any, height:
             return builder.bitcast(address(which, i, arguments[4]), lanes.as_pointer())
 
         rows = [builder.add(arguments[3], index(i)) for i in range(height.literal_value)]
-        sums = [cgutils.alloca_once_value(builder, builder.load(lanes_at(2, i), align=4)) for i in rows]
+        sums = [
+            cgutils.alloca_once_value(builder, builder.load(lanes_at(2, i), align=4)) for i in rows
+        ]
         with cgutils.for_range(builder, builder.extract_value(arrays[1].shape, 0)) as loop:
             from_b = builder.load(lanes_at(1, loop.index), align=4)
             for i, running in zip(rows, sums, strict=True):

@@ -19,7 +19,7 @@ class AgentInputs(nn.Module):
     def __init__(self, spec: EnvSpec) -> None:
         super().__init__()
         self.width = spec.obs_dim + spec.n_actions + spec.n_agents
-        # One row for each agent and previous action, "none yet" first: a single look-up builds both.
+        # One row for each agent and previous action, "none yet" first: one look-up builds both.
         options = spec.n_actions + 1
         actions = torch.eye(options)[:, 1:].repeat(spec.n_agents, 1)
         ids = torch.eye(spec.n_agents).repeat_interleave(options, 0)
@@ -46,7 +46,9 @@ class Trunk(nn.Module):
         """Advance running episodes by one step, from no history if `hidden` is None."""
         embedded = self._embedded(inputs)
         before = torch.zeros_like(embedded) if hidden is None else hidden.flatten(0, 1)
-        return torch.gru_cell(embedded, before, *self.gru.parameters()).unflatten(0, inputs.shape[:2])
+        return torch.gru_cell(embedded, before, *self.gru.parameters()).unflatten(
+            0, inputs.shape[:2]
+        )
 
     def _embedded(self, inputs: Inputs) -> torch.Tensor:
         # On a matrix the product is not a view, which lets autograd take the ReLU in place.

@@ -89,7 +89,7 @@ class AttentionMixer(Mixer):
         self.bias = mlp(spec.state_dim, bias_width, 1)
 
     def credits(self, joint: Joint) -> torch.Tensor:
-        """λ of Eq. 4 and 7, as [heads, agents, rows]: rows go last so that the softmax vectorises."""
+        """λ of Eq. 4 and 7, as [heads, agents, rows]: with rows last, the softmax vectorises."""
         features = self.state_features(joint.state).relu_()
         queries = torch.addmm(self.query.bias[:, None], self.query.weight, features.T).relu_()
         keys = self.key(joint.representations).unflatten(-1, (self.heads, -1))

@@ -46,6 +46,7 @@ def fit(
     logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
     with closing(gradients), single_threaded_libraries(), warnings.catch_warnings():
         warnings.simplefilter("ignore", PossibleUserWarning)
+        warnings.filterwarnings("ignore", module="pytorch_lightning.utilities._pytree")
         trainer = Trainer(
             accelerator=device.type,
             devices=1 if device.type == "cpu" else [device.index],

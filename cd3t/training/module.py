@@ -73,7 +73,9 @@ def _finite_means(figures: list[dict[str, Tensor]]) -> dict[str, float]:
     """Reading the figures once a round, not once an update, spares a GPU from waiting."""
     if not figures:
         return {}
-    means = {name: float(torch.stack([each[name] for each in figures]).mean()) for name in figures[0]}
+    means = {
+        name: float(torch.stack([each[name] for each in figures]).mean()) for name in figures[0]
+    }
     for name, mean in means.items():
         if not math.isfinite(mean):
             raise Diverged(name)

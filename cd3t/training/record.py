@@ -47,6 +47,7 @@ class Record(Callback):
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._start_time = time.perf_counter()
         self.started = True
+        self.folder.write_config(self.learner.config)  # only now is the checkpoint known to load
         # What was logged after the checkpoint is about to happen again.
         with self.folder.metrics.open("ab") as file:
             file.truncate(min(self._metrics_bytes, file.tell()))

@@ -6,6 +6,7 @@ from typing import Any
 from cd3t.algorithms.base import Algorithm
 from cd3t.config import TrainConfig
 from cd3t.envs import resolve_engine
+from cd3t.errors import UserError
 from cd3t.training.build import build_algorithm, build_device, build_env, build_optimizers
 from cd3t.training.folder import RunFolder
 
@@ -37,8 +38,9 @@ def train(config: TrainConfig, path: Path) -> dict[str, Any]:
             if summary.get("status") == "finished" and summary["steps"] >= config.steps:
                 print("This run has finished. Raise `steps` to continue it.")
                 return summary
+            if summary.get("status") == "finished" and not folder.state.exists():
+                raise UserError(f"{path} cannot be continued, because {folder.state} is missing.")
             _warn_if_too_short(config, algorithm)
-            folder.write_config(config)
             from cd3t.training.fit import fit  # imports Lightning, which takes seconds
 
             fit(config, folder, env, algorithm, optimizers, device)
@@ -51,6 +53,6 @@ def _warn_if_too_short(config: TrainConfig, algorithm: Algorithm) -> None:
         print(
             f"Warning: steps={config.steps} is too short to get past clustering, where "
             f"{last.name} begins (step {last.starts_at}), so no policy will be learned. "
-            "Raise `steps` or lower `algo.cluster_at`.",
+            "Raise `steps` or lower `cluster_at`.",
             flush=True,
         )

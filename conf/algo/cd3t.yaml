@@ -8,7 +8,7 @@ _target_: cd3t.algorithms.cd3t.CD3T
 subtasks: ${subtasks}
 action_sets: with_movement  # or `clusters`, the paper's letter
 interval: 5
-cluster_at: 50000
+cluster_at: ${cluster_at}
 width: 64
 latent_dim: 20
 context_dim: 32

@@ -1,6 +1,6 @@
 name: lbf
-players: ${map.players}
-foods: ${map.foods}
+players: null  # from the map's name unless given
+foods: null
 size: 10
 sight: 2
 max_player_level: 3

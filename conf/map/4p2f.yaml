@@ -3,5 +3,3 @@ env: lbf
 steps: 1050000
 anneal_steps: 50000
 batch_size: 32
-players: 4
-foods: 2

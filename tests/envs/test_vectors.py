@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from cd3t.envs.base import RUNNING, WON, View
+from cd3t.envs.starcraft.catalogue import reward_scale
 from cd3t.envs.starcraft.scenario import SMACV2_MAPS, named_scenario
 from cd3t.envs.starcraft.sim import rules
 from cd3t.envs.starcraft.sim.env import Simulator, observe
@@ -20,7 +21,9 @@ FOLDER = Path(os.environ.get("CD3T_VECTORS", SUBSET))
 class Cases:
     def __init__(self, name):
         self.expected = dict(np.load(FOLDER / f"{name}.npz"))
-        self.sim = Simulator(named_scenario("smacv2" if name in SMACV2_MAPS else "smac", name), name)
+        self.sim = Simulator(
+            named_scenario("smacv2" if name in SMACV2_MAPS else "smac", name), name
+        )
 
     def armies(self, prefix):
         types = self.expected["type_names"][self.expected["unit_type"]]
@@ -55,8 +58,11 @@ def test_observations_state_and_masks(cases, prefix):
 
 def test_rewards_and_endings(cases):
     settings, expected = cases.sim.rules, cases.expected
-    for case, (before, after) in enumerate(zip(cases.armies("prev_"), cases.armies(""), strict=True)):
-        settings["reward_scale"] = rules.reward_scale(before)
+    for case, (before, after) in enumerate(
+        zip(cases.armies("prev_"), cases.armies(""), strict=True)
+    ):
+        enemies = expected["type_names"][expected["unit_type"][case, cases.sim.spec.n_agents :]]
+        settings["reward_scale"] = reward_scale(enemies)
         assert settings["reward_scale"] == pytest.approx(20 / expected["max_reward"][case])
         reward, status = rules.judge(after, settings, rules.enemy_worth(before, settings))
         assert reward == pytest.approx(expected["reward"][case], abs=1e-6)

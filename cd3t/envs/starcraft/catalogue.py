@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 MAP_SIZE = 32
+KILL_REWARD, WIN_REWARD, FULL_RETURN = 10, 200, 20
 
 
 @functools.cache
@@ -16,6 +17,13 @@ def catalogue(name: str) -> dict[str, Any]:
 
 def has_shields(types: list[str]) -> bool:
     return any("shield" in catalogue("units")[name] for name in types)
+
+
+def reward_scale(enemy_types: list[str]) -> float:
+    """SMAC's scale, which makes a win over these enemies worth 20 if they regain nothing."""
+    units = [catalogue("units")[name] for name in enemy_types]
+    worth = sum(unit["life"] + unit.get("shield", 0) + KILL_REWARD for unit in units)
+    return FULL_RETURN / (worth + WIN_REWARD)
 
 
 def heals(name: str) -> bool:

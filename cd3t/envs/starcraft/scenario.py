@@ -10,7 +10,7 @@ import yaml
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from cd3t.envs.base import EnvSpec
-from cd3t.envs.starcraft.catalogue import MAP_SIZE, catalogue, has_shields, heals
+from cd3t.envs.starcraft.catalogue import MAP_SIZE, catalogue, has_shields, heals, reward_scale
 from cd3t.errors import UserError, invalid
 from cd3t.validation import Count, Settings
 
@@ -64,6 +64,10 @@ class Scenario(Settings):
     @abstractmethod
     def lineup(self, rng: np.random.Generator) -> Lineup: ...
 
+    def reward_scale(self, seed: int) -> float:
+        """As in SMACv2, one drawn team sets the scale for a whole run."""
+        return reward_scale(self.lineup(np.random.default_rng(seed)).types[self.army_sizes()[0] :])
+
     def type_columns(self) -> int:
         most = max(map(len, self.army_types()))
         return most if most > 1 else 0
@@ -87,7 +91,9 @@ class Scenario(Settings):
 
 class Group(Settings):
     at: Point
-    units: Annotated[dict[UnitName, Annotated[int, Field(gt=0, le=LARGEST_ARMY)]], Field(min_length=1)]
+    units: Annotated[
+        dict[UnitName, Annotated[int, Field(gt=0, le=LARGEST_ARMY)]], Field(min_length=1)
+    ]
 
 
 Army = Annotated[list[Group], Field(min_length=1)]

@@ -3,6 +3,7 @@
 # agents' copy of a unit differs in SMAC's maps. `smac` holds the constants of SMAC's own code.
 
 marine:
+  id: 48
   life: 45
   attributes: [light, biological]
   speed: 2.25
@@ -11,6 +12,7 @@ marine:
   smac: {cooldown_scale: 15, sight: 9, reach: 5}
 
 marauder:
+  id: 51
   life: 125
   armor: 1
   attributes: [armored, biological]
@@ -20,6 +22,7 @@ marauder:
   smac: {cooldown_scale: 25, sight: 10, reach: 6}
 
 medivac:
+  id: 54
   life: 150
   armor: 1
   attributes: [armored, mechanical]
@@ -32,6 +35,7 @@ medivac:
   allied: {speed: 2.75, acceleration: 2.3125}
 
 zealot:
+  id: 73
   life: 100
   shield: 50
   armor: 1
@@ -42,6 +46,7 @@ zealot:
   smac: {cooldown_scale: 22, sight: 9, reach: 2}
 
 stalker:
+  id: 74
   life: 80
   shield: 80
   armor: 1
@@ -53,6 +58,7 @@ stalker:
   smac: {cooldown_scale: 35, sight: 10, reach: 6}
 
 colossus:
+  id: 4
   life: 200
   shield: 150
   armor: 1
@@ -65,6 +71,7 @@ colossus:
   smac: {cooldown_scale: 24, sight: 10, reach: 7}
 
 zergling:
+  id: 105
   life: 35
   regeneration: 0.2734
   attributes: [light, biological]
@@ -74,6 +81,7 @@ zergling:
   smac: {cooldown_scale: 11, sight: 8, reach: 2}
 
 hydralisk:
+  id: 107
   life: 90
   regeneration: 0.2734
   attributes: [light, biological]
@@ -85,6 +93,7 @@ hydralisk:
   allied: {life: 80}
 
 baneling:
+  id: 9
   life: 30
   regeneration: 0.2734
   attributes: [biological]
@@ -94,6 +103,7 @@ baneling:
   smac: {cooldown_scale: 1, sight: 8, reach: 2}
 
 spine_crawler:
+  id: 98
   life: 300
   regeneration: 0.2734
   armor: 2

@@ -55,7 +55,9 @@ def recover(unit: Unit, loop: int) -> None:
 
 
 @inline_kernel
-def engage(index: int, units: np.ndarray, battle: Battle, hits: np.ndarray, terrain: Terrain) -> None:
+def engage(
+    index: int, units: np.ndarray, battle: Battle, hits: np.ndarray, terrain: Terrain
+) -> None:
     """One loop of closing in on the unit's target, facing it, winding up and striking."""
     unit = units[index]
     target = units[unit.target]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cd3t.envs.base import RUNNING, TIMED_OUT, Env, Step, View
-from cd3t.envs.starcraft.catalogue import has_shields
+from cd3t.envs.starcraft.catalogue import catalogue, has_shields
 from cd3t.envs.starcraft.scenario import Scenario
 from cd3t.envs.starcraft.sim import rules as smac_rules
 from cd3t.envs.starcraft.sim.combat import can_target, engage, land_hits, recover
@@ -57,10 +57,8 @@ class Simulator(Env):
         self._kinds = np.array([fresh_unit(*kind, own_ranges=smacv2) for kind in kinds])
         self._kind_index = {(name, allied): i for i, (name, allied, _) in enumerate(kinds)}
 
-        # As in SMACv2, the first team that is drawn sets the reward's scale for good.
-        first_team = self.fresh_units(scenario.lineup(np.random.default_rng(seed)).types)
         self.rules: Rules = np.zeros(1, RULES)[0]
-        self.rules["reward_scale"] = smac_rules.reward_scale(first_team)
+        self.rules["reward_scale"] = scenario.reward_scale(seed)
         self.rules["allies"] = self.spec.n_agents
         self.rules["episode_limit"] = scenario.episode_limit
         self.rules["type_columns"] = scenario.type_columns()
@@ -92,7 +90,10 @@ class Simulator(Env):
         if goal is not None:
             enemies = units[allies:]
             enemies["order"], enemies["goal_x"], enemies["goal_y"] = ATTACK_MOVE, *goal
-        order = np.lexsort((units["y"], units["x"], types, ~units["allied"]))
+        # The game numbers the agents' types alphabetically, and the enemy's by their stock ids.
+        ranks = [*np.unique(types[:allies], return_inverse=True)[1]]
+        ranks += [catalogue("units")[name]["id"] for name in types[allies:]]
+        order = np.lexsort((units["y"], units["x"], ranks, ~units["allied"]))
         if not self.sort_enemies:
             order[allies:].sort()
         return units[order]

@@ -67,7 +67,7 @@ def head_for(unit: Unit, x: float, y: float, units: np.ndarray, terrain: Terrain
 def _steer(
     unit: Unit, dx: float, dy: float, units: np.ndarray, passable: np.ndarray
 ) -> tuple[float, float]:
-    """The heading nearest to (dx, dy), on the unit's side, that runs into no body that holds firm."""
+    """The heading nearest to (dx, dy), on the unit's side, that runs into no firm body."""
     blocked = 0  # one bit a heading, anticlockwise from (dx, dy)
     for i in range(len(units)):
         other = units[i]
@@ -86,7 +86,10 @@ def _steer(
             heading = side * turns % HEADINGS
             if unit.detour != -side and not blocked >> heading & 1:
                 x, y = dx * COS[heading] - dy * SIN[heading], dy * COS[heading] + dx * SIN[heading]
-                front_x, front_y = cell_of(unit.x + x * unit.radius), cell_of(unit.y + y * unit.radius)
+                front_x, front_y = (
+                    cell_of(unit.x + x * unit.radius),
+                    cell_of(unit.y + y * unit.radius),
+                )
                 unit.detour = side if passable[unit.moves_by, front_x, front_y] else -side
                 return x, y
     return 0.0, 0.0  # hemmed in
@@ -124,7 +127,10 @@ def advance_positions(units: np.ndarray, terrain: Terrain) -> None:
                 _part(a, b)
     for i in range(len(units)):
         unit = units[i]
-        if unit.life > 0 and not terrain.in_the_clear[unit.moves_by, cell_of(unit.x), cell_of(unit.y)]:
+        if (
+            unit.life > 0
+            and not terrain.in_the_clear[unit.moves_by, cell_of(unit.x), cell_of(unit.y)]
+        ):
             _keep_on_terrain(unit, terrain.passable)
 
 

@@ -63,7 +63,9 @@ def give_orders(units: np.ndarray, actions: np.ndarray, rules: Rules) -> None:
             continue
         if rules.scripted_allies:
             _hunt(unit, units)
-            actions[i] = NO_OP if unit.target == NOBODY else FIRST_ATTACK + unit.target - first_target
+            actions[i] = (
+                NO_OP if unit.target == NOBODY else FIRST_ATTACK + unit.target - first_target
+            )
         elif actions[i] >= FIRST_ATTACK:
             target = first_target + actions[i] - FIRST_ATTACK
             # The game ignores an impossible order, such as a marauder's against a medivac.

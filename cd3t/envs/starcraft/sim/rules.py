@@ -3,12 +3,10 @@
 import numpy as np
 
 from cd3t.envs.base import LOST, RUNNING, WON
-from cd3t.envs.starcraft.catalogue import MAP_SIZE
+from cd3t.envs.starcraft.catalogue import KILL_REWARD, MAP_SIZE, WIN_REWARD
 from cd3t.envs.starcraft.sim.orders import COMPASS, FIRST_ATTACK, FIRST_MOVE, NO_OP, STOP
 from cd3t.envs.starcraft.sim.records import HEAL, Rules, Unit, distance
 from cd3t.jit import inline_kernel
-
-KILL_REWARD, WIN_REWARD, FULL_RETURN = 10, 200, 20
 
 
 @inline_kernel
@@ -43,7 +41,9 @@ def _shield_fraction(unit: Unit) -> float:
 
 
 @inline_kernel
-def fill_observations(units: np.ndarray, rules: Rules, available: np.ndarray, out: np.ndarray) -> None:
+def fill_observations(
+    units: np.ndarray, rules: Rules, available: np.ndarray, out: np.ndarray
+) -> None:
     for i in range(rules.allies):
         me = units[i]
         if me.life <= 0:
@@ -112,13 +112,6 @@ def enemy_worth(units: np.ndarray, rules: Rules) -> float:
         if units[i].life > 0:
             worth += units[i].life + units[i].shield + KILL_REWARD
     return worth
-
-
-def reward_scale(units: np.ndarray) -> float:
-    """Makes a win over these enemies worth 20, if they regain nothing."""
-    enemies = units[~units["allied"]]
-    worth = (enemies["life_max"] + enemies["shield_max"] + KILL_REWARD).sum()
-    return FULL_RETURN / (worth + WIN_REWARD)
 
 
 @inline_kernel

@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+import torch
+from torch import tensor
+
+from cd3t.algorithms.subtasks import Subtasks
+from tests.support.runs import batch_of, built
+from tests.support.toys import toy_spec
+
+SPEC = toy_spec(actions=6, movement=[0, 1, 2])
+# Actions 0 and 1; 2 with the interactions 3 and 4; and the interaction 5 by itself.
+POINTS = tensor([[0.0, 0], [0, 2], [50, 0], [50, 1], [53, 2], [0, 90]])
+
+
+def formed(points, count, action_sets="with_movement"):
+    subtasks = Subtasks(SPEC, count, points.shape[1], action_sets)
+    subtasks.form(points, seed=0)
+    return subtasks
+
+
+def test_clusters_with_an_interaction_gain_every_movement():
+    found = formed(POINTS, 3).describe()
+    assert found["clusters"] == [[0, 1], [2, 3, 4], [5]]
+    assert found["actions"] == [[0, 1], [0, 1, 2, 3, 4], [0, 1, 2, 5]]
+    # The mean of a cluster's own members, not of the actions that it gained.
+    assert found["subtask_representations"] == [[0, 1], [51, 1], [0, 90]]
+
+
+def test_the_papers_letter_keeps_the_raw_clusters():
+    assert formed(POINTS, 3, "clusters").describe()["actions"] == [[0, 1], [2, 3, 4], [5]]
+
+
+@pytest.mark.parametrize("action_sets", ["with_movement", "clusters"])
+@pytest.mark.parametrize("points", [POINTS, torch.ones(6, 2), POINTS[[0, 0, 0, 2, 2, 2]]])
+@pytest.mark.parametrize("count", range(1, 7))
+def test_every_action_has_a_subtask_and_every_agent_a_legal_move(count, points, action_sets):
+    subtasks = formed(points, count, action_sets)
+    assert subtasks.members.sum(0).tolist() == [1] * 6
+    assert subtasks.members.any(1).all()
+    assert subtasks.representations.isfinite().all()
+    every_mask = (torch.arange(1, 64)[:, None] >> torch.arange(6) & 1).bool()
+    available = every_mask[:, None].expand(-1, count, -1)
+    legal = subtasks.restrict(available, torch.arange(count).expand(63, -1))
+    assert legal.any(-1).all()
+    assert not (legal & ~available).any()
+
+
+def test_greedy_actions_stay_within_the_subtask_and_random_ones_do_not():
+    env, algorithm = built("algo.action_sets=clusters")
+    for epsilon, always_within in ((0.0, True), (1.0, False)):
+        batch = batch_of(env, algorithm, epsilon=epsilon)
+        legal = algorithm.subtasks.restrict(batch.available, batch.subtask)
+        assert legal.gather(-1, batch.action[..., None])[batch.valid].all() == always_within
+
+
+def test_subtasks_change_only_at_interval_starts():
+    batch = batch_of(*built(), epsilon=1.0)
+    changed = (batch.subtask != batch.subtask.roll(1, 0)).any(1)
+    assert set((batch.time[changed] % 5).tolist()) == {0}
+    assert (batch.time[changed] > 0).any()
+
+
+def test_pretraining_plays_at_random_even_when_asked_to_be_greedy():
+    batch = batch_of(*built(last_phase=False), epsilon=0.0, episodes=60)
+    shares = np.bincount(batch.subtask[batch.valid].flatten()) / batch.subtask[batch.valid].numel()
+    assert shares == pytest.approx([1 / 3] * 3, abs=0.06)
+    assert set(batch.action.flatten().tolist()) == set(range(9))
+
+
+def test_the_selector_loss_is_equation_6_on_the_stored_subtasks():
+    env, algorithm = built("algo/mixer=sum")
+    for parameter in algorithm.target.parameters():
+        parameter.data.add_(0.1 * torch.randn_like(parameter))
+    batch = batch_of(env, algorithm, episodes=1, epsilon=1.0)
+    inputs = algorithm.inputs(batch.obs, batch.previous_action)
+    online, target = (
+        nets.selector_head(nets.selector_trunk(inputs, batch.lengths))
+        @ algorithm.subtasks.representations.T
+        for nets in (algorithm.online, algorithm.target)
+    )
+    steps, agents, errors = len(batch.time) - 1, range(3), []
+    for t in range(0, steps, 5):
+        goal = batch.reward[t : t + 5].sum()
+        if t + 5 < steps:
+            goal = goal + 0.99 * sum(target[t + 5, i, online[t + 5, i].argmax()] for i in agents)
+        errors.append(sum(online[t, i, batch.subtask[t, i]] for i in agents) - goal)
+    found = algorithm.td_losses(batch, torch.Generator())["selector"].mean
+    torch.testing.assert_close(found, torch.stack(errors).square().mean())
+
+
+def test_an_actions_value_comes_from_the_head_of_the_agents_subtask():
+    _, algorithm = built()
+    hidden, subtask = torch.randn(1, 3, 64), tensor([[2, 0, 1]])
+    values = algorithm.online.action_values(hidden, subtask, algorithm.subtasks)
+    for agent, head in enumerate([slice(40, 60), slice(0, 20), slice(20, 40)]):
+        z_history = algorithm.online.policy_heads(hidden[0, agent])[head]
+        expected = algorithm.subtasks.action_representations @ z_history
+        torch.testing.assert_close(values[0, agent], expected)

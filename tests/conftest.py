@@ -1,0 +1,21 @@
+import os
+
+import pytest
+
+from cd3t.training.gradients import single_threaded_libraries
+
+os.environ["WANDB_ERROR_REPORTING"] = "false"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _as_in_training():
+    with single_threaded_libraries():
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_accounts(monkeypatch, tmp_path):
+    """Keep the developer's wandb login and copy of the game out of the tests."""
+    for name in ("WANDB_API_KEY", "WANDB_MODE", "WANDB_BASE_URL", "NETRC", "SC2PATH"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
