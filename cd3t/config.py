@@ -153,7 +153,7 @@ def parse(kind: type[Config], composed: DictConfig) -> Config:
 
 def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """One entry for each leaf, under the dotted key that a user would type."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         flat |= (
             flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}

@@ -15,7 +15,7 @@ def _digest(folder: Path) -> str:
     return hashlib.sha256(sources).hexdigest()[:8]
 
 
-def _compile(function: Callable, **options: bool) -> Any:
+def _compile(function: Callable, **options: Any) -> Any:
     # numba's cache notices edits to a function's own file, but not to the files of the functions
     # that it calls. The cache is filed under the name, so the name covers the whole folder.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from cd3t.cli import CONF, plain_errors, register_resolvers
@@ -19,7 +20,7 @@ def main(composed: DictConfig) -> None:
     folder = Path(launch.runtime.output_dir)
     try:
         with plain_errors():
-            if launch.sweeper.params and "num" not in launch.job:
+            if launch.sweeper.params and launch.mode == RunMode.RUN:
                 raise UserError(
                     f"sweep={launch.runtime.choices['sweep']} needs -m to run its jobs."
                 )

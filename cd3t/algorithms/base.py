@@ -1,7 +1,7 @@
 """What the training loop asks of a method."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import torch
@@ -14,18 +14,18 @@ from cd3t.shapes import RowFlags, Scalar
 
 
 class Loss(NamedTuple):
-    """A term that adds weight × total / count to the objective.
+    """A term that adds weight × total / samples to the objective.
 
     The mean is left undivided so that the parts of a batch can be computed apart and then pooled.
     """
 
     total: Scalar
-    count: Tensor
+    samples: Tensor
     weight: float = 1.0
 
     @property
     def mean(self) -> Scalar:
-        return self.total / self.count
+        return self.total / self.samples
 
 
 def mean_over(valid: RowFlags, errors: Float[Tensor, " R"], weight: float = 1.0) -> Loss:
@@ -40,7 +40,7 @@ class Phase(NamedTuple):
 
     name: str
     starts_at: int  # environment steps; ε anneals from here
-    trains: list[nn.Module]
+    trains: Sequence[nn.Module]
     losses: Callable[[Episodes, torch.Generator], Losses]
     random_play: bool = False
     begin: Callable[[int], None] | None = None  # called once, with a seed, on entering

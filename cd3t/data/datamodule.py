@@ -42,10 +42,7 @@ class RolloutData(LightningDataModule):
         self.steps = 0
         self.episodes = 0
 
-    def train_dataloader(self) -> "RolloutData":
-        return self
-
-    def __iter__(self) -> Iterator[Round]:
+    def train_dataloader(self) -> Iterator[Round]:
         while True:
             yield self.next_round()
 

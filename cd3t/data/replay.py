@@ -41,5 +41,8 @@ class Replay:
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._episodes.clear()
+        self._blocks.clear()
+        self._in_blocks = 0
         for block in state["blocks"]:
             self.add({field: column.numpy() for field, column in block.items()})

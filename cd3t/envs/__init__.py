@@ -57,7 +57,8 @@ def _make_foraging(map_name: str, engine: str, options: dict[str, Any]) -> Env:
     sizes = re.fullmatch(r"(?P<players>\d+)p(?P<foods>\d+)f", map_name)
     if not sizes:
         raise UserError(f"env=lbf has no map {map_name!r}. Its maps are named like 4p2f.")
-    task = ForagingTask(**sizes.groupdict() | {k: v for k, v in options.items() if v is not None})
+    given = {key: value for key, value in options.items() if value is not None}
+    task = ForagingTask.model_validate(sizes.groupdict() | given)
     if engine == "official":
         from cd3t.envs.foraging.official import OfficialForaging
 

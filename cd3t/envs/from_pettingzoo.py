@@ -94,12 +94,12 @@ class PettingZooGame(Game):
             seen, mask = observations[agent], infos.get(agent, {}).get("action_mask", True)
             if isinstance(seen, dict):
                 mask = seen.get("action_mask", mask)
-            features = spaces.flatten(self._obs_spaces[i], seen)
+            features = np.asarray(spaces.flatten(self._obs_spaces[i], seen))
             obs[i, : len(features)] = features
             available[i, : self._action_spaces[i].n] = mask
         available[:, 0] |= ~available.any(1)
         state = spaces.flatten(self._env.state_space, self._env.state()) if self._has_state else obs
-        return Frame(obs, np.ravel(state), available)
+        return Frame(obs, np.asarray(state).ravel(), available)
 
     def versions(self) -> dict[str, str]:
         return {"pettingzoo": version("pettingzoo")}

@@ -16,7 +16,7 @@ class AsPettingZoo(ParallelEnv):
         self.env, spec = env, env.spec
         self.metadata = {"name": f"{env.benchmark}/{env.task}", "render_modes": []}
         self.possible_agents = [f"agent_{i}" for i in range(spec.n_agents)]
-        self.agents = []
+        self.agents: list[str] = []
         self.state_space = spaces.Box(-np.inf, np.inf, (spec.state_dim,))
         self.action_spaces = {
             name: spaces.Discrete(spec.n_actions) for name in self.possible_agents

@@ -24,6 +24,7 @@ def _end_group_with_parent() -> None:
 def serve(connection: Connection) -> None:
     """Build the game that the first message describes, then call its methods as asked."""
     game = None
+    reply: object
     while True:
         try:
             method, arguments = connection.recv()

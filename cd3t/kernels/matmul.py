@@ -19,8 +19,7 @@ from cd3t.jit import kernel
 LANES = 16
 
 
-@intrinsic(prefer_literal=True)
-def _add_tile(_: Any, a: Any, b: Any, total: Any, row: Any, column: Any, height: Any) -> Any:
+def _tile(_: Any, a: Any, b: Any, total: Any, row: Any, column: Any, height: Any) -> Any:
     """Add `a @ b` to the tile of `total` that starts at (row, column), keeping it in registers."""
     if not isinstance(height, types.IntegerLiteral):
         return None
@@ -56,6 +55,9 @@ def _add_tile(_: Any, a: Any, b: Any, total: Any, row: Any, column: Any, height:
             builder.store(builder.load(running), lanes_at(2, i), align=4)
 
     return types.none(a, b, total, types.intp, types.intp, height), generate
+
+
+_add_tile: Any = intrinsic(prefer_literal=True)(_tile)
 
 
 @kernel

@@ -64,7 +64,9 @@ class ShardedGradients:
             return phase.losses(Episodes.join(parts[shard], self.device), generator)
 
         shard_losses = self._map(forward, range(len(parts)))
-        counts = {name: sum(each[name].count for each in shard_losses) for name in shard_losses[0]}
+        counts = {
+            name: sum(each[name].samples for each in shard_losses) for name in shard_losses[0]
+        }
 
         def backward(losses: Losses) -> tuple[Tensor, ...]:
             totals = [loss.total for loss in losses.values()]

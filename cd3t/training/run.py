@@ -6,6 +6,7 @@ from typing import Any
 from cd3t.algorithms.base import Algorithm
 from cd3t.config import TrainConfig
 from cd3t.envs import resolve_engine
+from cd3t.envs.starcraft.scenario import read_scenario
 from cd3t.errors import UserError
 from cd3t.training.build import build_algorithm, build_device, build_env, build_optimizers
 from cd3t.training.folder import RunFolder
@@ -18,12 +19,7 @@ def train(config: TrainConfig, path: Path) -> dict[str, Any]:
     """
     folder = RunFolder(path)
     device = build_device(config.device)
-    if config.engine == "auto" and folder.config.exists():
-        engine = folder.read_config().engine
-    else:
-        engine = resolve_engine(config.env.name, config.engine)
-    config = config.model_copy(update={"engine": engine})
-
+    config = _settled(config, folder)
     with build_env(config) as env:
         algorithm = build_algorithm(config, env.spec).to(device)
         optimizers = build_optimizers(config, algorithm)
@@ -45,6 +41,18 @@ def train(config: TrainConfig, path: Path) -> dict[str, Any]:
 
             fit(config, folder, env, algorithm, optimizers, device)
     return folder.read_summary()
+
+
+def _settled(config: TrainConfig, folder: RunFolder) -> TrainConfig:
+    """Fill in what depends on this machine, so that the stored config stands by itself."""
+    if config.engine == "auto" and folder.config.exists():
+        engine: str = folder.read_config().engine
+    else:
+        engine = resolve_engine(config.env.name, config.engine)
+    env = config.env
+    if isinstance(file := env.options.get("scenario"), str):
+        env = env.model_copy(update={"scenario": read_scenario(Path(file)).model_dump(mode="json")})
+    return config.model_copy(update={"engine": engine, "env": env})
 
 
 def _warn_if_too_short(config: TrainConfig, algorithm: Algorithm) -> None:

@@ -33,7 +33,9 @@ def test_the_objective_is_equation_3():
         "reward": 10,
         "diffusion": 0.1,
     }
-    next_obs, reward = algorithm.predictor(algorithm.encoder()[batch.action], batch.obs, batch.action)
+    next_obs, reward = algorithm.predictor(
+        algorithm.encoder()[batch.action], batch.obs, batch.action
+    )
     steps = len(batch.time) - 1
     obs_error = (next_obs[:-1] - batch.obs[1:]).square().sum() / steps
     reward_error = (reward - batch.reward[:, None])[:-1].square().sum() / steps
@@ -98,7 +100,6 @@ def test_it_denoises_better_with_the_true_conditioning(pretrained):
         true = algorithm.diffusion(z, obs, action, seeded())
         shuffled = algorithm.diffusion(z, obs[shuffle], action[shuffle], seeded())
     gain = (shuffled - true).mean(1)  # paired: both meet the same noise
-    print(true.mean(), shuffled.mean(), gain.mean() / (gain.std() / len(gain) ** 0.5))
     assert gain.mean() > 5 * gain.std() / len(gain) ** 0.5
 
 

@@ -38,14 +38,18 @@ def test_qmix_by_hand():
     mixer.b_in.bias.data = torch.tensor([1.0, -1])
     mixer.w_out[-1].bias.data = torch.tensor([-2.0, 3])
     mixer.b_out[-1].bias.data.fill_(5)
-    joint = Joint(torch.tensor([[1.0, 2, -4]]), torch.zeros(1, 3).long(), torch.eye(5), torch.ones(1, 9))
+    joint = Joint(
+        torch.tensor([[1.0, 2, -4]]), torch.zeros(1, 3).long(), torch.eye(5), torch.ones(1, 9)
+    )
     # The hidden units get 1 + 6 + 0 + 1 = 8 and 2 + 0 - 4 - 1 = -3.
     assert mixer(joint).item() == pytest.approx(2 * 8 + 3 * (math.exp(-3) - 1) + 5)
 
 
 def test_attention_equals_equations_7_and_8_written_as_loops(joint):
     mixer = attention()
-    for found, q, choice, state in zip(mixer(joint), joint.q, joint.choice, joint.state, strict=True):
+    for found, q, choice, state in zip(
+        mixer(joint), joint.q, joint.choice, joint.state, strict=True
+    ):
         queries = mixer.query(mixer.state_features(state).relu()).relu().view(2, 3)
         keys = mixer.key(joint.representations[choice]).view(3, 2, 3)
         expected = mixer.bias(state)

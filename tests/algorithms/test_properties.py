@@ -37,7 +37,9 @@ def test_junk_after_an_episodes_end_moves_no_loss_or_gradient(method):
         junk.available[past_end] = ~junk.available[past_end]
         if not phase.random_play:  # the predictors rightly learn from the last observation
             junk.obs[past_end] = -99
-        pairs = zip(value_and_gradients(phase, batch), value_and_gradients(phase, junk), strict=True)
+        pairs = zip(
+            value_and_gradients(phase, batch), value_and_gradients(phase, junk), strict=True
+        )
         assert all(torch.equal(clean, dirty) for clean, dirty in pairs)
 
 
@@ -76,11 +78,15 @@ def test_every_trainable_tensor_has_one_optimiser_and_gets_a_gradient(method):
     env, algorithm = built(method)
     optimizers = build_optimizers(configure(method), algorithm)
     owned = [id(each) for optimizer in optimizers for each in optimizer.param_groups[0]["params"]]
-    assert sorted(owned) == sorted(id(each) for each in algorithm.parameters() if each.requires_grad)
+    assert sorted(owned) == sorted(
+        id(each) for each in algorithm.parameters() if each.requires_grad
+    )
     episodes = played(env, algorithm)
     for phase in algorithm.phases():
         ShardedGradients(2, 1, CPU)(phase, episodes, seed=0)
-    assert [name for name, p in algorithm.named_parameters() if p.requires_grad and not p.grad.any()] == []
+    assert [
+        name for name, p in algorithm.named_parameters() if p.requires_grad and not p.grad.any()
+    ] == []
 
 
 def test_shards_give_the_gradient_of_the_whole_batch(method):

@@ -47,7 +47,9 @@ def test_a_crashed_episode_is_dropped_counted_and_played_again():
             self.scripts = [([1], WON), ([2, 2], WON), ([3], LOST)]
             return view
 
-    collector = Collector(CrashesOnce([([1], WON), ([99] * 3, CRASHED), ([3], LOST)]), RandomPolicy(), CPU)
+    collector = Collector(
+        CrashesOnce([([1], WON), ([99] * 3, CRASHED), ([3], LOST)]), RandomPolicy(), CPU
+    )
     block, scores = collector.collect([0, 1, 2], 1.0)
     assert block["reward"].tolist() == [1, 0, 2, 2, 0, 3, 0]
     assert [each.tolist() for each in scores] == [[1, 4, 3], [1, 2, 1], [True, True, False]]

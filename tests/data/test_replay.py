@@ -2,6 +2,7 @@ import gc
 import tracemalloc
 
 import numpy as np
+import pytest
 
 from cd3t.data.replay import Replay
 
@@ -25,10 +26,12 @@ def test_keeps_the_newest_episodes_whole_and_samples_without_replacement():
     assert sorted(contents(replay)) == [(2, 3), (3, 4), (4, 2), (5, 6)]
 
 
-def test_a_restored_buffer_gives_the_same_samples():
-    replay, restored = Replay(5), Replay(5)
+@pytest.mark.parametrize("capacity", [5, 50])
+def test_a_restored_buffer_gives_the_same_samples(capacity):
+    replay, restored = Replay(capacity), Replay(capacity)
     for first in range(0, 12, 3):
         replay.add(block(first, [2, 3, 4]))
+    restored.add(block(50, [7]))
     restored.load_state_dict(replay.state_dict())
     assert contents(restored) == contents(replay)
 

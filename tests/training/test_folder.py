@@ -61,7 +61,9 @@ def interrupt_round(monkeypatch, number, interruption):
 
 
 @pytest.mark.parametrize("round_number", [1, 2, 3, 4, 5])  # before, at and after clustering
-def test_a_signal_saves_and_the_run_ends_as_if_unbroken(round_number, unbroken, tmp_path, monkeypatch):
+def test_a_signal_saves_and_the_run_ends_as_if_unbroken(
+    round_number, unbroken, tmp_path, monkeypatch
+):
     number = (signal.SIGTERM, signal.SIGINT)[round_number % 2]
     handler = signal.getsignal(number)
     interrupt_round(monkeypatch, round_number, lambda: os.kill(os.getpid(), number))
@@ -69,7 +71,10 @@ def test_a_signal_saves_and_the_run_ends_as_if_unbroken(round_number, unbroken, 
         train(configure(*SMOKE), tmp_path)
     assert stop.value.code == 128 + number
     assert signal.getsignal(number) == handler
-    assert (summary(tmp_path)["status"], summary(tmp_path)["episodes"]) == ("stopped", 4 * round_number)
+    assert (summary(tmp_path)["status"], summary(tmp_path)["episodes"]) == (
+        "stopped",
+        4 * round_number,
+    )
     train(configure(*SMOKE), tmp_path)
     assert record(tmp_path) == record(unbroken)
 
@@ -104,7 +109,9 @@ def test_a_finished_run_is_left_alone(finished):
 
 def test_auto_keeps_the_stored_engine(finished, monkeypatch):
     monkeypatch.setenv("SC2PATH", "/nowhere")
-    assert train(configure(*SMOKE, "engine=auto", "steps=1000"), finished)["benchmark"] == "smac-sim"
+    assert (
+        train(configure(*SMOKE, "engine=auto", "steps=1000"), finished)["benchmark"] == "smac-sim"
+    )
 
 
 @pytest.mark.parametrize(

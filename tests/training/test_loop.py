@@ -32,7 +32,10 @@ def weights(folder):
 def test_weights_follow_from_the_seed_and_not_from_cores_or_testing(method, smoke):
     first = weights(smoke(method, "seed=0", "threads=2"))
     torch.manual_seed(123)  # the global generator must play no part
-    assert weights(smoke(method, "seed=0", "threads=1", "test.interval=50", "test.episodes=7")) == first
+    assert (
+        weights(smoke(method, "seed=0", "threads=1", "test.interval=50", "test.episodes=7"))
+        == first
+    )
     assert weights(smoke(method, "seed=1")) != first
 
 
@@ -60,7 +63,9 @@ def test_targets_stand_still_between_copies_and_match_after_one(method, smoke, m
 
 @pytest.mark.parametrize("method", ["algo=qmix", "algo=cd3t"])
 @pytest.mark.parametrize("round_size", [1, 3, 16])
-def test_updates_and_copies_follow_episodes_for_any_round_size(method, round_size, smoke, monkeypatch):
+def test_updates_and_copies_follow_episodes_for_any_round_size(
+    method, round_size, smoke, monkeypatch
+):
     copies = []
     monkeypatch.setattr(Algorithm, "copy_to_target", lambda self: copies.append(self))
     result = summary(smoke(method, f"learn.round_size={round_size}"))
@@ -89,7 +94,9 @@ def test_epsilon_testing_and_stopping_follow_environment_steps(smoke):
         assert ("loss/policy" in line) == (before["step"] >= 300)
     assert lines[-2]["step"] < 800 <= lines[-1]["step"] == summary(folder)["steps"]
 
-    tested = [line["step"] for line in metrics(smoke("learn.round_size=1", "explore.anneal_steps=200"))]
+    tested = [
+        line["step"] for line in metrics(smoke("learn.round_size=1", "explore.anneal_steps=200"))
+    ]
     ends = [line["step"] for line in lines]
     assert tested == [min(step for step in ends if step >= mark) for mark in range(0, 801, 200)]
 

@@ -3,10 +3,12 @@
 from functools import partial
 from pathlib import Path
 
+from pydantic import field_validator
+
 from cd3t.envs.base import Env
 from cd3t.envs.starcraft import installation
 from cd3t.envs.starcraft.official import StarCraft
-from cd3t.envs.starcraft.scenario import named_scenario, read_scenario
+from cd3t.envs.starcraft.scenario import OwnScenario, Scenario, named_scenario, read_scenario
 from cd3t.envs.workers import WorkerGames
 from cd3t.errors import UserError
 from cd3t.validation import Positive, Settings
@@ -15,17 +17,23 @@ from cd3t.validation import Positive, Settings
 class StarCraftOptions(Settings):
     sort_enemies: bool = False
     heuristic: bool = False  # the allies follow SMAC's nearest-enemy script, whatever they are told
-    scenario: Path | None = None
+    scenario: OwnScenario | None = None
     timeout: Positive = 300
+
+    @field_validator("scenario", mode="before")
+    @classmethod
+    def _read_a_file(cls, scenario: object) -> object:
+        return read_scenario(Path(scenario)) if isinstance(scenario, str | Path) else scenario
 
 
 def make_starcraft(
     family: str, name: str, engine: str, workers: int, seed: int, options: StarCraftOptions
 ) -> Env:
+    scenario: Scenario
     if options.scenario is None:
         scenario = named_scenario(family, name)
     elif (family, engine) == ("smac", "builtin"):
-        scenario, name = read_scenario(options.scenario), f"custom:{options.scenario.stem}"
+        scenario, name = options.scenario, f"custom:{options.scenario.name}"
     else:
         raise UserError("env.scenario runs on the simulator alone: use env=smac engine=builtin.")
     arguments = scenario, name, seed, options.sort_enemies, options.heuristic

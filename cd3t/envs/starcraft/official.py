@@ -63,8 +63,11 @@ class StarCraft(Game):
         if self._env.force_restarts:
             # The package has relaunched the game, and would pass the episode off as a loss.
             raise ConnectionError("the connection to StarCraft II was lost")
-        views = self._env.get_obs(), self._env.get_state(), self._env.get_avail_actions()
-        return Frame(*map(np.asarray, views))
+        return Frame(
+            np.array(self._env.get_obs()),
+            self._env.get_state(),
+            np.array(self._env.get_avail_actions()),
+        )
 
     def versions(self) -> dict[str, str]:
         return {self.benchmark: version(self.benchmark), "game_build": str(game_builds()[-1])}

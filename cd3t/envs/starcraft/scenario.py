@@ -210,10 +210,18 @@ def named_scenario(family: str, name: str) -> Scenario:
     )
 
 
-def read_scenario(path: Path) -> FixedScenario:
+class OwnScenario(FixedScenario):
+    """A user's scenario, named after its file unless it says otherwise."""
+
+    name: str
+
+
+def read_scenario(path: Path) -> OwnScenario:
     try:
         with path.open("rb") as file:
-            return FixedScenario.model_validate(yaml.safe_load(file))
+            content = yaml.safe_load(file)
+        named = {"name": path.stem, **content} if isinstance(content, dict) else content
+        return OwnScenario.model_validate(named)
     except (OSError, yaml.YAMLError) as error:
         raise UserError(f"The scenario {path} cannot be read: {error}") from error
     except ValidationError as error:

@@ -65,6 +65,8 @@ class Simulator(Env):
         self.rules["ally_shields"], self.rules["enemy_shields"] = map(has_shields, sides)
         self.rules["smacv2"], self.rules["hunt"] = smacv2, scenario.hunt
         self.rules["scripted_allies"] = heuristic
+        self.terrain = load_terrain(scenario.terrain)
+        self._deploy(np.random.default_rng(seed))  # a scenario that cannot fit is refused at once
 
     def fresh_units(self, types: Sequence[str]) -> np.ndarray:
         """Records for units of these types, allies first."""
@@ -72,7 +74,6 @@ class Simulator(Env):
         return self._kinds[[self._kind_index[name, i < allies] for i, name in enumerate(types)]]
 
     def reset(self, seeds: Sequence[int]) -> View:
-        self.terrain = load_terrain(self.scenario.terrain)
         self.units = np.stack([self._deploy(np.random.default_rng(seed)) for seed in seeds])
         self._battles = np.zeros(len(seeds), BATTLE)
         self._battles["random"] = seeds

@@ -1,0 +1,312 @@
+"""The simulator's mechanics, in small staged fights, and its maps."""
+
+import numpy as np
+import pytest
+
+from cd3t.cli import CONF
+from cd3t.data.collector import Collector
+from cd3t.data.policy import RandomPolicy
+from cd3t.envs import make_env
+from cd3t.envs.base import LOST, RUNNING, TIMED_OUT, WON
+from cd3t.envs.starcraft.catalogue import catalogue
+from cd3t.envs.starcraft.scenario import SMACV2_MAPS, FixedScenario, named_scenario
+from cd3t.envs.starcraft.sim.env import Simulator
+from tests.support.runs import CPU
+
+STOP, NORTH, SOUTH, EAST, WEST, ATTACK = range(1, 7)
+EVERY_MAP = [("smac", name) for name in catalogue("smac")] + [("smacv2", n) for n in SMACV2_MAPS]
+
+
+class Fight:
+    """Units given as (type, x, y). Unless `armed`, the enemy stands still and never strikes."""
+
+    def __init__(self, allies, enemies, armed=False, **options):
+        allies, enemies = (
+            [{"at": (x, y), "units": {name: 1}} for name, x, y in army]
+            for army in (allies, enemies)
+        )
+        options = {"episode_limit": 1000, **options}
+        self.env = Simulator(FixedScenario(allies=allies, enemies=enemies, **options), "staged")
+        self.env.reset([0])
+        self.units = self.env.units[0]
+        self.allies, self.enemies = np.split(self.units, [len(allies)])
+        if not armed:
+            self.enemies["speed"], self.enemies["range"] = 0, -9
+
+    def play(self, *actions, steps=1):
+        for _ in range(steps):
+            step = self.env.step(np.array([0]), np.array([actions]))
+        return step.reward[0], step.status[0]
+
+    def lost(self):
+        """Life and shield that each enemy has lost."""
+        full = self.enemies["life_max"] + self.enemies["shield_max"]
+        return (full - self.enemies["life"] - self.enemies["shield"]).tolist()
+
+
+def test_a_marine_walks_at_its_speed_and_must_turn_to_go_back():
+    fight = Fight([("marine", 5, 20)], [("marine", 30, 30)])
+    fight.play(SOUTH)
+    assert fight.allies["y"][0] == pytest.approx(20 - 1.125)
+    fight.play(NORTH)  # 180 degrees at 62.5 a loop: it sets out in the third of 8 loops
+    assert fight.allies["y"][0] == pytest.approx(20 - 1.125 * 2 / 8)
+
+
+def test_the_agents_units_fire_only_when_told_and_then_at_their_period():
+    fight = Fight([("marine", 10, 10)], [("marine", 10, 7)])
+    fight.enemies["life"] = fight.enemies["life_max"] = 10_000
+    fight.play(STOP, steps=10)
+    assert fight.lost() == [0]
+    fight.play(ATTACK, steps=800)
+    assert fight.lost()[0] / 6 == pytest.approx(400 / (0.8608 + 0.03125), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("attacker", "victim", "shield", "expected"),
+    [
+        ("stalker", "stalker", 80, 18),  # a bonus against armored; shields have no armor
+        ("stalker", "stalker", 10, 17),  # armor applies to what passes the shield
+        ("stalker", "marine", 0, 13),
+        ("marauder", "marauder", 0, 19),
+        ("zealot", "marauder", 0, 14),  # armor applies to each of two hits
+        ("marauder", "medivac", 0, 0),  # it cannot hit air
+        ("marine", "medivac", 0, 5),
+    ],
+)
+def test_damage_of_one_attack(attacker, victim, shield, expected):
+    fight = Fight([(attacker, 10, 10)], [(victim, 10, 8.9), ("marine", 30, 30)])
+    fight.enemies["shield"][0] = fight.enemies["shield_max"][0] = shield
+    fight.play(ATTACK)
+    assert fight.lost()[0] == expected
+
+
+def test_a_missile_flies_on_after_its_unit_leaves_but_a_windup_does_not():
+    fight = Fight([("stalker", 10, 17)], [("marine", 10, 10.01)])
+    fight.play(ATTACK)  # 3 loops of wind-up, then 6 of flight
+    assert fight.lost() == [0]
+    fight.play(NORTH)
+    assert fight.lost() == [13]
+
+    fight = Fight([("stalker", 10, 17)], [("marine", 10, 13)])
+    fight.allies["cooldown"] = 7
+    fight.play(ATTACK)
+    assert fight.allies["winding_up"][0]
+    fight.play(NORTH, steps=3)
+    assert fight.lost() == [0]
+
+
+def test_a_new_order_calls_off_a_zealots_second_blow():
+    fight = Fight([("zealot", 10, 10)], [("marine", 10, 9.1)])
+    fight.allies["cooldown"] = 7
+    fight.play(ATTACK)
+    fight.play(STOP)
+    assert fight.lost() == [8]
+
+
+def test_shields_return_after_ten_seconds_and_zerg_heal_always():
+    fight = Fight([("marine", 10, 10)], [("zealot", 10, 7), ("zergling", 30, 30)])
+    fight.enemies["life"][1] = 10
+    fight.play(ATTACK)
+    fight.play(STOP, steps=19)
+    assert fight.lost() == [6, pytest.approx(25 - 10 * 0.2734)]
+    fight.play(STOP, steps=2)
+    assert fight.lost()[0] == pytest.approx(4, abs=0.2)
+
+
+def test_medivacs_heal_nine_a_second_for_energy():
+    enemies = [("marine", 28, 28), ("marauder", 28, 26), ("medivac", 27, 27)]
+    fight = Fight([("marine", 5, 5), ("medivac", 6, 5)], enemies, armed=True)
+    fight.units["life"][[0, 2, 3]] = 10, 30, 40
+    fight.play(STOP, ATTACK, steps=2)
+    assert fight.units["life"][[0, 2, 3]].tolist() == [19, 30, 49]  # the lowest fraction first
+    assert fight.allies["energy"][1] == pytest.approx(50 + 0.5625 - 9 * 0.33)
+
+
+def test_colossus_beams_burn_across_the_line_of_fire():
+    marines = [("marine", x, y) for x, y in [(10, 10), (11.5, 10), (8.5, 10), (12.4, 10), (10, 9)]]
+    fight = Fight([("colossus", 10, 16), ("marine", 10.8, 10)], marines)
+    fight.play(ATTACK, STOP, steps=2)
+    assert fight.lost() == [30, 30, 30, 0, 0]
+    assert fight.allies["life"][1] == 45
+
+
+def test_a_baneling_bursts_on_contact_and_when_killed():
+    enemies = [("marine", 10, 9.1), ("marauder", 12, 10), ("marine", 13.5, 10)]
+    fight = Fight([("baneling", 10, 10), ("marine", 9, 10)], enemies)
+    fight.play(ATTACK, STOP)
+    assert (fight.lost(), fight.allies["life"].tolist()) == ([35, 19, 0], [0, 45])
+
+    fight = Fight([("marine", 10, 10)], [("baneling", 10, 8)])
+    fight.enemies["life"] = 1
+    fight.play(ATTACK)
+    assert fight.allies["life"][0] == 10
+
+
+def test_a_unit_walks_round_bodies_that_hold_firm():
+    wall = [("marauder", x, 13) for x in (8.85, 10, 11.15)]
+    fight = Fight([("zealot", 10.5, 16)], [("marine", 10.5, 10), *wall])
+    fight.play(ATTACK, steps=10)
+    assert fight.lost()[0] > 0
+    assert fight.enemies["y"].tolist() == [10, 13, 13, 13]
+
+
+def test_zerglings_go_round_a_cliff_that_a_colossus_strides_over():
+    fight = Fight([("colossus", 16, 17)], [("zergling", 16, 9)], True, terrain="plateau", hunt=True)
+    widest = 0
+    while fight.allies["shield"][0] == 150:
+        assert fight.play(STOP)[1] == RUNNING
+        widest = max(widest, abs(fight.enemies["x"][0] - 16))
+    assert widest > 11
+
+    fight = Fight([("colossus", 16, 17)], [("zergling", 2, 9)], terrain="plateau")
+    fight.play(SOUTH, steps=6)
+    assert fight.allies["y"][0] == pytest.approx(17 - 6 * 1.125)
+
+
+def test_the_swarm_passes_through_the_corridor():
+    env = make_env("smac", "corridor", engine="builtin")
+    env.reset([0])
+    env.units["life"][0, :6] = 0
+    for _ in range(40):
+        env.step(np.array([0]), np.zeros((1, 6), int))
+    swarm = env.units[0, 6:]
+    assert np.hypot(swarm["x"] - 4.47, swarm["y"] - 4.33).max() < 6
+
+
+def test_an_idle_enemy_ignores_the_distant_but_answers_fire_with_its_friends():
+    fight = Fight(
+        [("stalker", 10, 17)], [("zealot", 10, 10), ("zealot", 10, 7), ("zealot", 25, 7)], True
+    )
+    fight.play(STOP, steps=3)
+    assert fight.enemies["y"].tolist() == [10, 7, 7]
+    fight.play(ATTACK, steps=3)
+    assert (fight.enemies["y"] > [10, 7, 7]).tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize(("life", "status", "raw"), [(6, WON, 6 + 10 + 200), (7, TIMED_OUT, 6)])
+def test_the_last_allowed_step_can_be_a_win(life, status, raw):
+    fight = Fight([("marine", 10, 10)], [("marine", 10, 7)], episode_limit=1)
+    fight.enemies["life"] = life
+    assert fight.play(ATTACK) == (pytest.approx(raw * 20 / 255), status)
+
+
+def stalker_script(env, slot, kite):
+    """Shoot the weakest zealot in reach when the weapon is ready, and else run round the map."""
+    stalkers, zealots = np.split(env.units[slot], [3])
+    compass, actions = np.array([1j, -1j, 1, -1]), []
+    threats = (zealots["x"] + 1j * zealots["y"])[zealots["life"] > 0]
+    for unit in stalkers:
+        here = unit["x"] + 1j * unit["y"]
+        apart = np.where(zealots["life"] > 0, abs(zealots["x"] + 1j * zealots["y"] - here), np.inf)
+        if apart.min() <= 6 and (not kite or (unit["cooldown"] < 3 and apart.min() > 3)):
+            health = np.where(apart <= 6, zealots["life"] + zealots["shield"], np.inf)
+            actions.append(ATTACK + health.argmin())
+        elif kite and apart.min() < 5.5:
+            ahead = here + 1.5 * compass
+            outside = (abs(ahead - (16 + 16j)) - 10).clip(0)
+            safety = -(1 / abs(ahead[:, None] - threats) ** 2).max(1) - 0.01 * outside**2
+            actions.append(NORTH + safety.argmax())
+        else:
+            towards = threats[abs(threats - here).argmin()] - here
+            actions.append(
+                NORTH + (compass.conj() * towards).real.argmax() if apart.min() > 8 else STOP
+            )
+    return actions
+
+
+@pytest.mark.parametrize(("kite", "ending"), [(True, WON), (False, LOST)])
+def test_kiting_stalkers_beat_five_zealots_and_standing_ones_lose(kite, ending):
+    env, slots, endings = make_env("smac", "3s_vs_5z", engine="builtin"), np.arange(10), []
+    env.reset(range(10))
+    while len(slots):
+        status = env.step(
+            slots, np.array([stalker_script(env, each, kite) for each in slots])
+        ).status
+        endings += status[status != RUNNING].tolist()
+        slots = slots[status == RUNNING]
+    assert endings.count(ending) >= 9
+
+
+@pytest.mark.parametrize(("family", "name"), EVERY_MAP)
+def test_random_play_keeps_units_on_ground_that_they_can_stand_on(family, name):
+    env, rng, slots = (
+        make_env(family, name, engine="builtin"),
+        np.random.default_rng(0),
+        np.arange(4),
+    )
+    available = env.reset(range(4)).available
+    while len(slots):
+        view, reward, status = env.step(slots, (rng.random(available.shape) * available).argmax(-1))
+        units = env.units[env.units["life"] > 0]
+        assert env.terrain.passable[
+            units["moves_by"], units["x"].astype(int), units["y"].astype(int)
+        ].all()
+        assert np.isfinite(view.obs).all()
+        assert (reward >= 0).all()
+        slots, available = slots[status == RUNNING], view.available[status == RUNNING]
+
+
+@pytest.mark.parametrize(
+    ("family", "name", "sizes"),
+    [
+        ("smac", "27m_vs_30m", (285, 1170, 36, 180)),
+        ("smac", "MMM", (160, 290, 16, 150)),
+        ("smac", "1c3s5z", (162, 270, 15, 180)),
+        ("smac", "2m_vs_1z", (16, 26, 7, 150)),
+        ("smac", "bane_vs_bane", (336, 984, 30, 200)),
+        ("smac", "2s_vs_1sc", (17, 27, 7, 300)),
+        ("smac", "so_many_baneling", (202, 397, 38, 100)),
+        ("smacv2", "protoss_20_vs_23", (389, 901, 29, 200)),
+        ("smacv2", "terran_10_vs_11", (170, 306, 17, 200)),
+        ("smacv2", "zerg_5_vs_5", (82, 120, 11, 200)),
+    ],
+)
+def test_sizes_are_smacs(family, name, sizes):
+    spec = named_scenario(family, name).spec()
+    assert (spec.obs_dim, spec.state_dim, spec.n_actions, spec.episode_limit) == sizes
+
+
+def test_every_map_has_a_config():
+    configs = {path.stem for path in (CONF / "map").glob("*.yaml") if "default" not in path.stem}
+    assert configs == {name for _, name in EVERY_MAP} | {"4p2f", "3p3f"}
+
+
+def test_smacv2_teams_and_starts_follow_its_distributions():
+    scenario, rng = named_scenario("smacv2", "terran_10_vs_11"), np.random.default_rng(0)
+    lineups = [scenario.lineup(rng) for _ in range(2000)]
+    types, points = (
+        np.array([each.types for each in lineups]),
+        np.array([each.points for each in lineups]),
+    )
+    assert (types[:, :10] == types[:, 10:20]).all()
+    assert (types[:, :10] == "medivac").mean() == pytest.approx(0.1, abs=0.01)
+    assert set(types[:, 20]) == {"marine", "marauder"}
+    surrounded = (points[:, :10] == 16).all((1, 2))
+    assert surrounded.mean() == pytest.approx(0.5, abs=0.04)
+    reflected, offsets = points[~surrounded], abs(points[surrounded, 10:] - 16)
+    assert reflected[:, :10, 0].max() < 15 < 16 <= reflected[:, 20, 0].min()
+    np.testing.assert_allclose(reflected[:, 10:20], (32, 0) + reflected[:, :10] * (-1, 1))
+    np.testing.assert_allclose(offsets[..., 0], offsets[..., 1])
+    assert offsets.min() >= 2
+
+
+def test_agents_are_sorted_by_type_and_place_and_enemies_only_on_request():
+    def order(**options):
+        env = make_env("smac", "MMM2", engine="builtin", **options)
+        env.reset([0])
+        return [side[["type_column", "x", "y"]].tolist() for side in np.split(env.units[0], [10])]
+
+    allies, enemies = order()
+    assert allies == sorted(allies)
+    assert [column for column, *_ in enemies] == [1] * 8 + [0] * 3 + [2]
+    assert order(sort_enemies=True)[1] == sorted(enemies[:8]) + sorted(enemies[8:11]) + enemies[11:]
+
+
+def test_the_heuristic_far_outscores_random_play():
+    scripted, random = (
+        Collector(make_env("smac", "2s3z", engine="builtin", heuristic=flag), RandomPolicy(), CPU)
+        .score(range(20))
+        .returns.mean()
+        for flag in (True, False)
+    )
+    assert scripted > 2 * random
