@@ -76,7 +76,7 @@ def main() -> None:
     findings = [*check_starcraft(), check_gpu(), check_wandb()]
     for subject, fine, text, blocking in findings:
         print(f"{'ok' if fine else 'FAIL' if blocking else 'note':<5}{subject:<14}{text}")
-    sys.exit(any(finding.blocking and not finding.fine for finding in findings))
+    sys.exit(1 if any(each.blocking and not each.fine for each in findings) else 0)
 
 
 if __name__ == "__main__":

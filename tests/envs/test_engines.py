@@ -46,14 +46,14 @@ def test_the_doctor_fails_only_where_the_real_game_is_meant(monkeypatch, tmp_pat
     monkeypatch.setattr("sys.argv", ["doctor"])
     with pytest.raises(SystemExit) as stop:
         doctor.main()
-    assert not stop.value.code
+    assert stop.value.code == 0
     assert "auto means the simulator" in capsys.readouterr().out
 
     (tmp_path / "Versions" / "Base69232").mkdir(parents=True)
     monkeypatch.setenv("SC2PATH", str(tmp_path))
     with pytest.raises(SystemExit) as stop:
         doctor.main()
-    assert stop.value.code
+    assert stop.value.code == 1
     report = capsys.readouterr().out
     for advice in ("pip install", "install 4.10", "Copy the SMAC_Maps folder", "wandb login"):
         assert advice in report

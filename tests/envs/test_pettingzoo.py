@@ -12,7 +12,7 @@ from cd3t.errors import UserError
 from cd3t.training.run import train
 from tests.support.runs import batch_of, configure
 
-SPREAD = "mpe2.simple_spread_v3.parallel_env"
+SPREAD = "mpe2.simple_spread_v4.parallel_env"
 
 
 def marines():
@@ -74,7 +74,7 @@ def test_unlike_agents_are_padded_and_may_leave():
 def test_a_third_party_task_trains_by_config(tmp_path):
     settings = ("env=pettingzoo", f"env.factory={SPREAD}", "+env.args.N=2", "engine=auto")
     result = train(configure(*settings, "experiment=smoke", "steps=1500"), tmp_path)
-    assert (result["task"], result["test/length"]) == ("mpe2.simple_spread_v3", 25)
+    assert (result["task"], result["test/length"]) == ("mpe2.simple_spread_v4", 25)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_third_party_task_trains_by_config(tmp_path):
     [
         ({"factory": SPREAD, "args": {"continuous_actions": True}}, "need Discrete actions"),
         ({"factory": SPREAD, "args": {"agents": 2}}, "unexpected keyword argument 'agents'"),
-        ({"factory": "mpe2.simple_spread_v3.env"}, "must return a PettingZoo ParallelEnv"),
+        ({"factory": "mpe2.simple_spread_v4.env"}, "must return a PettingZoo ParallelEnv"),
         ({"factory": "no_such_module.env"}, "No module named 'no_such_module'"),
     ],
 )

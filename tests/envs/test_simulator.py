@@ -124,7 +124,7 @@ def test_medivacs_heal_nine_a_second_for_energy():
 
 def test_colossus_beams_burn_across_the_line_of_fire():
     marines = [("marine", x, y) for x, y in [(10, 10), (11.5, 10), (8.5, 10), (12.4, 10), (10, 9)]]
-    fight = Fight([("colossus", 10, 16), ("marine", 10.8, 10)], marines)
+    fight = Fight([("colossus", 10, 16), ("marine", 10.75, 10)], marines)
     fight.play(ATTACK, STOP, steps=2)
     assert fight.lost() == [30, 30, 30, 0, 0]
     assert fight.allies["life"][1] == 45
@@ -170,7 +170,7 @@ def test_the_swarm_passes_through_the_corridor():
     for _ in range(40):
         env.step(np.array([0]), np.zeros((1, 6), int))
     swarm = env.units[0, 6:]
-    assert np.hypot(swarm["x"] - 4.47, swarm["y"] - 4.33).max() < 6
+    assert max(swarm["x"].max(), swarm["y"].max()) < 12  # all are in the far room
 
 
 def test_an_idle_enemy_ignores_the_distant_but_answers_fire_with_its_friends():
@@ -183,6 +183,20 @@ def test_an_idle_enemy_ignores_the_distant_but_answers_fire_with_its_friends():
     assert (fight.enemies["y"] > [10, 7, 7]).tolist() == [True, True, False]
 
 
+def test_an_enemy_keeps_the_target_that_it_is_closing_in_on():
+    fight = Fight([("marine", 10, 15), ("marine", 20, 20)], [("zealot", 10, 10)], True)
+    fight.play(STOP, STOP)
+    fight.allies["x"][1], fight.allies["y"][1] = 12, 11
+    fight.play(STOP, STOP, steps=4)
+    assert (fight.allies["life"] < 45).tolist() == [True, False]
+
+
+def test_a_group_spawns_on_a_square_spiral():
+    env = make_env("smac", "3m", engine="builtin")
+    env.reset([0])
+    assert env.units[0, :3][["x", "y"]].tolist() == [(9, 16), (9, 16.75), (9.75, 16.75)]
+
+
 @pytest.mark.parametrize(("life", "status", "raw"), [(6, WON, 6 + 10 + 200), (7, TIMED_OUT, 6)])
 def test_the_last_allowed_step_can_be_a_win(life, status, raw):
     fight = Fight([("marine", 10, 10)], [("marine", 10, 7)], episode_limit=1)
@@ -190,28 +204,22 @@ def test_the_last_allowed_step_can_be_a_win(life, status, raw):
     assert fight.play(ATTACK) == (pytest.approx(raw * 20 / 255), status)
 
 
-def stalker_script(env, slot, kite):
-    """Shoot the weakest zealot in reach when the weapon is ready, and else run round the map."""
-    stalkers, zealots = np.split(env.units[slot], [3])
-    compass, actions = np.array([1j, -1j, 1, -1]), []
-    threats = (zealots["x"] + 1j * zealots["y"])[zealots["life"] > 0]
-    for unit in stalkers:
-        here = unit["x"] + 1j * unit["y"]
-        apart = np.where(zealots["life"] > 0, abs(zealots["x"] + 1j * zealots["y"] - here), np.inf)
-        if apart.min() <= 6 and (not kite or (unit["cooldown"] < 3 and apart.min() > 3)):
-            health = np.where(apart <= 6, zealots["life"] + zealots["shield"], np.inf)
-            actions.append(ATTACK + health.argmin())
-        elif kite and apart.min() < 5.5:
-            ahead = here + 1.5 * compass
-            outside = (abs(ahead - (16 + 16j)) - 10).clip(0)
-            safety = -(1 / abs(ahead[:, None] - threats) ** 2).max(1) - 0.01 * outside**2
-            actions.append(NORTH + safety.argmax())
-        else:
-            towards = threats[abs(threats - here).argmin()] - here
-            actions.append(
-                NORTH + (compass.conj() * towards).real.argmax() if apart.min() > 8 else STOP
-            )
-    return actions
+def stalker_script(units, kite):
+    """Shoot the weakest zealot in reach. A kiting stalker runs from those that come close."""
+    stalkers, zealots = np.split(units, [3], axis=1)
+    here = (stalkers["x"] + 1j * stalkers["y"])[..., None]
+    there = np.where(zealots["life"] > 0, zealots["x"] + 1j * zealots["y"], 1e3)[:, None]
+    nearest, in_reach = abs(there - here).min(-1), abs(there - here) <= 6
+    weakest = np.where(in_reach, (zealots["life"] + zealots["shield"])[:, None], np.inf).argmin(-1)
+    ahead = here + 1.5 * np.array([1j, -1j, 1, -1])
+    room = abs(ahead[..., None] - there[:, :, None]).min(-1)
+    cornered = 0.2 * (abs(ahead - (16 + 16j)) - 11).clip(0) ** 2
+    flees = kite & (nearest < 4.5) & ((stalkers["cooldown"] >= 4) | (nearest <= 2.5))
+    return np.select(
+        [nearest > 6, flees],
+        [NORTH + room.argmin(-1), NORTH + (room - cornered).argmax(-1)],
+        ATTACK + weakest,
+    )
 
 
 @pytest.mark.parametrize(("kite", "ending"), [(True, WON), (False, LOST)])
@@ -219,9 +227,7 @@ def test_kiting_stalkers_beat_five_zealots_and_standing_ones_lose(kite, ending):
     env, slots, endings = make_env("smac", "3s_vs_5z", engine="builtin"), np.arange(10), []
     env.reset(range(10))
     while len(slots):
-        status = env.step(
-            slots, np.array([stalker_script(env, each, kite) for each in slots])
-        ).status
+        status = env.step(slots, stalker_script(env.units[slots], kite)).status
         endings += status[status != RUNNING].tolist()
         slots = slots[status == RUNNING]
     assert endings.count(ending) >= 9

@@ -120,7 +120,6 @@ def _game_loop(units: np.ndarray, battle: Battle, hits: np.ndarray, terrain: Ter
     battle.loop += 1
     for i in range(len(units)):
         unit = units[i]
-        unit.moving = unit.planted = False
         if unit.life <= 0:
             continue
         recover(unit, battle.loop)
@@ -128,6 +127,7 @@ def _game_loop(units: np.ndarray, battle: Battle, hits: np.ndarray, terrain: Ter
             drop_target(unit)
         if not unit.allied and unit.order != ATTACK:  # the agents' units fire only when told to
             acquire(unit, units)
+        unit.moving = unit.planted = False
         if unit.target != NOBODY:
             engage(i, units, battle, hits, terrain)
         elif unit.order != IDLE and head_for(unit, unit.goal_x, unit.goal_y, units, terrain):

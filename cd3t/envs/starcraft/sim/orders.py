@@ -111,11 +111,14 @@ def acquire(unit: Unit, units: np.ndarray) -> None:
         elif unit.energy < 1:
             unit.target = NOBODY
         return
-    if unit.target != NOBODY and (unit.winding_up or gap(unit, units[unit.target]) <= unit.range):
-        return
-    nearest = _nearest(unit, units, unit.scan)
     if unit.target == NOBODY:
         unit.post_x, unit.post_y = unit.x, unit.y
+    elif unit.winding_up or gap(unit, units[unit.target]) <= unit.range:
+        return
+    # A unit keeps a target that it is closing in on, unless bodies bar the way. It looks again
+    # when the target has just left its range, which is when it still stands planted.
+    looks = unit.target == NOBODY or unit.planted or unit.detour_left > 0
+    nearest = _nearest(unit, units, unit.scan) if looks else NOBODY
     strayed = (unit.x - unit.post_x) ** 2 + (unit.y - unit.post_y) ** 2 > LEASH**2
     if nearest != NOBODY:
         unit.target = nearest

@@ -6,10 +6,11 @@ from cd3t.envs.starcraft.catalogue import MAP_SIZE
 from cd3t.envs.starcraft.sim.records import Unit, gap
 from cd3t.jit import kernel
 
-# Offsets on a square grid, nearest first. The game packs new units in such a grid.
+# The game packs new units on a square grid, spiralling out clockwise from the north.
 _STEPS = np.arange(-48, 49)
 _GRID = np.stack(np.meshgrid(_STEPS, _STEPS), -1).reshape(-1, 2)
-SPIRAL = _GRID[np.lexsort((-_GRID[:, 0], -_GRID[:, 1], (_GRID**2).sum(1)))]
+_BEARINGS = (np.arctan2(_GRID[:, 0], _GRID[:, 1]) + np.pi / 4 - 1e-6) % (2 * np.pi)
+SPIRAL = _GRID[np.lexsort((_BEARINGS, abs(_GRID).max(1)))]
 
 
 @kernel
