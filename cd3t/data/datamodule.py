@@ -78,5 +78,4 @@ class RolloutData(LightningDataModule):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.steps, self.episodes = state_dict["steps"], state_dict["episodes"]
         self.collector.dropped = state_dict["dropped"]
-        # Popped, or Lightning's copy of the checkpoint would keep evicted episodes alive.
-        self.replay.load_state_dict(state_dict.pop("replay"))
+        self.replay.load_state_dict(state_dict["replay"])

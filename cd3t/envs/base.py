@@ -58,6 +58,19 @@ class Step(NamedTuple):
         return cls(View.blank(spec, episodes), np.zeros(episodes), np.zeros(episodes, np.int8))
 
 
+def check_moves(spec: EnvSpec, started: int, slots: np.ndarray, actions: np.ndarray) -> None:
+    """Compiled code does not check its indices, so the batched engines call this first."""
+    if actions.shape != (len(slots), spec.n_agents):
+        raise ValueError(f"actions must be [{len(slots)}, {spec.n_agents}], not {actions.shape}")
+    for name, values, end in (("slots", slots, started), ("actions", actions, spec.n_actions)):
+        if (
+            values.dtype.kind not in "iu"
+            or values.min(initial=0) < 0
+            or values.max(initial=0) >= end
+        ):
+            raise ValueError(f"{name} must be integers from 0 to {end - 1}, not {values.tolist()}")
+
+
 class Env(ABC):
     """Plays episodes side by side. An episode depends on its seed and its actions alone."""
 

@@ -18,6 +18,9 @@ class Budget(Callback):
     def __init__(self, data: RolloutData, steps: int) -> None:
         self.data, self.steps = data, steps
 
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.on_train_batch_end(trainer)  # the checkpoint may be at the budget already
+
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         trainer.should_stop = self.data.steps >= self.steps
 

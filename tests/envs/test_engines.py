@@ -1,5 +1,6 @@
 """Choosing an engine, and what the doctor says of a broken set-up."""
 
+import numpy as np
 import pytest
 
 from cd3t import doctor
@@ -39,6 +40,18 @@ def test_pypis_smac_is_named_as_the_wrong_package(monkeypatch, tmp_path):
 def test_another_environments_map_is_refused(env, name):
     with pytest.raises(UserError, match=f"env={env} has no map"):
         make_env(env, name)
+
+
+@pytest.mark.parametrize(("env", "name"), [("smac", "3m"), ("lbf", "3p3f")])
+@pytest.mark.parametrize(
+    ("slot", "actions"),
+    [(1, [1, 1, 1]), (0, [1, 1]), (0, [1, 1, 99]), (0, [1, -1, 1]), (0, [1.5] * 3)],
+)
+def test_moves_out_of_range_are_refused(env, name, slot, actions):
+    batched = make_env(env, name, engine="builtin")
+    batched.reset([0])
+    with pytest.raises(ValueError, match="must be"):
+        batched.step(np.array([slot]), np.array([actions]))
 
 
 @pytest.mark.usefixtures("no_packages")

@@ -107,6 +107,12 @@ def test_a_finished_run_is_left_alone(finished):
     assert contents(finished) == before
 
 
+def test_a_run_killed_just_after_its_last_checkpoint_learns_no_more(finished, unbroken):
+    (finished / "summary.json").write_text(json.dumps({**summary(finished), "status": "running"}))
+    train(configure(*SMOKE), finished)
+    assert record(finished) == record(unbroken)
+
+
 def test_auto_keeps_the_stored_engine(finished, monkeypatch):
     monkeypatch.setenv("SC2PATH", "/nowhere")
     assert (

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cd3t.envs.base import RUNNING, TIMED_OUT, WON, Env, Step, View
+from cd3t.envs.base import RUNNING, TIMED_OUT, WON, Env, Step, View, check_moves
 from cd3t.envs.foraging.task import BENCHMARK, ForagingTask
 from cd3t.jit import kernel
 
@@ -32,6 +32,7 @@ class Foraging(Env):
         return self._view(np.arange(count))
 
     def step(self, slots: np.ndarray, actions: np.ndarray) -> Step:
+        check_moves(self.spec, len(self._fields), slots, actions)
         reward, cleared = _step(self._fields, self._players, self._food_at_start, slots, actions)
         self._time[slots] += 1
         status = np.where(self._time[slots] < self.spec.episode_limit, RUNNING, TIMED_OUT)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cd3t.envs.base import RUNNING, TIMED_OUT, Env, Step, View
+from cd3t.envs.base import RUNNING, TIMED_OUT, Env, Step, View, check_moves
 from cd3t.envs.starcraft.catalogue import catalogue, has_shields
 from cd3t.envs.starcraft.scenario import Scenario
 from cd3t.envs.starcraft.sim import rules as smac_rules
@@ -100,6 +100,7 @@ class Simulator(Env):
         return units[order]
 
     def step(self, slots: np.ndarray, actions: np.ndarray) -> Step:
+        check_moves(self.spec, len(self.units), slots, actions)
         actions = actions.astype(np.int64)  # a copy, which scripted allies overwrite
         reward, status = _step(
             self.units, self._battles, self._hits, self.rules, self.terrain, slots, actions
