@@ -191,6 +191,14 @@ def test_an_enemy_keeps_the_target_that_it_is_closing_in_on():
     assert (fight.allies["life"] < 45).tolist() == [True, False]
 
 
+def test_an_enemy_that_is_shot_on_its_way_turns_on_the_shooter():
+    fight = Fight([("marine", 10, 15), ("marine", 15.8, 11)], [("zealot", 10, 10)], True)
+    fight.play(STOP, STOP)
+    assert fight.enemies["target"][0] == 0
+    fight.play(STOP, ATTACK)
+    assert fight.enemies["target"][0] == 1
+
+
 def test_a_group_spawns_on_a_square_spiral():
     env = make_env("smac", "3m", engine="builtin")
     env.reset([0])

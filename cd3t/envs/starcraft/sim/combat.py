@@ -6,6 +6,7 @@ import numpy as np
 
 from cd3t.envs.starcraft.sim.movement import head_for, turn
 from cd3t.envs.starcraft.sim.records import (
+    ATTACK,
     BEAMS,
     BIOLOGICAL,
     BLAST,
@@ -153,7 +154,7 @@ def land_hits(units: np.ndarray, battle: Battle, hits: np.ndarray) -> None:
             hurt(victim, _damage(source, victim), victim.armor, battle.loop)
             if not victim.allied and battle.loop - victim.last_call >= HELP_INTERVAL:
                 victim.last_call = battle.loop
-                _call_for_help(victim, hit.source, units)
+                _call_for_help(hit.target, hit.source, units)
     battle.hits = in_flight
 
     # A blast can kill another baneling, so look again after each.
@@ -177,10 +178,11 @@ def _explode(unit: Unit, units: np.ndarray, loop: int) -> None:
 
 
 @inline_kernel
-def _call_for_help(victim: Unit, attacker: int, units: np.ndarray) -> None:
-    """The victim and its friends nearby turn on the attacker, unless they have a target."""
+def _call_for_help(victim: int, attacker: int, units: np.ndarray) -> None:
+    """The victim turns on its attacker unless it is fighting, and so do idle friends nearby."""
     for i in range(len(units)):
-        friend = units[i]
-        free = friend.target == NOBODY and friend.speed > 0 and friend.effect != HEAL
-        if free and can_target(friend, units[attacker]) and gap(friend, victim) <= HELP_RADIUS:
-            friend.target, friend.post_x, friend.post_y = attacker, friend.x, friend.y
+        unit = units[i]
+        free = unit.target == NOBODY or (i == victim and not unit.planted and unit.order != ATTACK)
+        able = unit.speed > 0 and unit.effect != HEAL and can_target(unit, units[attacker])
+        if free and able and gap(unit, units[victim]) <= HELP_RADIUS:
+            unit.target, unit.post_x, unit.post_y = attacker, unit.x, unit.y

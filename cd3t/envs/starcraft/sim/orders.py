@@ -23,6 +23,7 @@ NO_OP, STOP, FIRST_MOVE, FIRST_ATTACK = 0, 1, 2, 6
 COMPASS = np.array([(0.0, 1.0), (0.0, -1.0), (1.0, 0.0), (-1.0, 0.0)])  # north, south, east, west
 MOVE_AMOUNT = 2
 LEASH = 21
+PATIENCE = 10  # loops; the game's own value is not known
 AUTOCAST_ENERGY = 5
 
 
@@ -115,9 +116,10 @@ def acquire(unit: Unit, units: np.ndarray) -> None:
         unit.post_x, unit.post_y = unit.x, unit.y
     elif unit.winding_up or gap(unit, units[unit.target]) <= unit.range:
         return
-    # A unit keeps a target that it is closing in on, unless bodies bar the way. It looks again
-    # when the target has just left its range, which is when it still stands planted.
-    looks = unit.target == NOBODY or unit.planted or unit.detour_left > 0
+    # A unit keeps a target that it is closing in on, unless bodies go on barring the way. It
+    # looks again when the target has just left its range, which is when it still stands planted.
+    unit.barred_for = unit.barred_for + 1 if unit.detour_left > 0 else 0
+    looks = unit.target == NOBODY or unit.planted or unit.barred_for > PATIENCE
     nearest = _nearest(unit, units, unit.scan) if looks else NOBODY
     strayed = (unit.x - unit.post_x) ** 2 + (unit.y - unit.post_y) ** 2 > LEASH**2
     if nearest != NOBODY:

@@ -44,7 +44,7 @@ UNIT = _record(
         melee_range melee_period melee_windup cooldown_scale sight reach
     """,
     integers="""
-        order target detour detour_left last_hurt last_call
+        order target detour detour_left barred_for last_hurt last_call
         attributes moves_by effect hits bonus_against type_column
     """,
     flags="allied hits_air moving planted winding_up exploded",
