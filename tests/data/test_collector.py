@@ -33,7 +33,7 @@ def test_asking_for_20_episodes_gives_those_20_and_not_the_shortest(capacity):
 
 
 def test_episodes_do_not_depend_on_how_many_run_side_by_side():
-    env = make_env("smac", "3s_vs_5z", engine="builtin")
+    env = make_env("smac", "2s_vs_1sc", engine="builtin")
     together = played(env, RandomPolicy(), episodes=12)
     assert max(len(episode["time"]) for episode in together) > 64  # past one draw of noise
     env.capacity = 5
