@@ -61,11 +61,14 @@ def engage(
 ) -> None:
     """One loop of closing in on the unit's target, facing it, winding up and striking."""
     unit = units[index]
+    if unit.retargeting:
+        unit.retargeting = False
+        return
     target = units[unit.target]
     apart = gap(unit, target)
     if apart > unit.range + unit.slack * unit.winding_up:
         unit.winding_up = False
-        head_for(unit, target.x, target.y, units, terrain)
+        head_for(unit, target.x, target.y, apart - unit.range, units, terrain)
         return
     unit.planted = True
     if unit.effect == HEAL:
@@ -118,7 +121,11 @@ def _strike(index: int, units: np.ndarray, battle: Battle, hits: np.ndarray, fli
                 _send(battle, hits, index, victim, BEAM_DELAY + BEAM_SWEEP * (1 - progress))
     else:
         for number in range(unit.hits):
-            _send(battle, hits, index, unit.target, flight + number * unit.hit_gap)
+            delay = flight + number * unit.hit_gap
+            if delay == 0:  # at once, so that no one else wastes a shot on a unit that this kills
+                _land(index, unit.target, units, battle.loop)
+            else:
+                _send(battle, hits, index, unit.target, delay)
 
 
 @inline_kernel
@@ -137,8 +144,17 @@ def _damage(unit: Unit, victim: Unit) -> float:
 
 
 @inline_kernel
+def _land(source: int, target: int, units: np.ndarray, loop: int) -> None:
+    victim = units[target]
+    hurt(victim, _damage(units[source], victim), victim.armor, loop)
+    if not victim.allied and loop - victim.last_call >= HELP_INTERVAL:
+        victim.last_call = loop
+        _call_for_help(target, source, units)
+
+
+@inline_kernel
 def land_hits(units: np.ndarray, battle: Battle, hits: np.ndarray) -> None:
-    """Blows land after everyone has acted, so that neither side gains from going first."""
+    """Land the blows that are due, and burst the banelings that have died."""
     in_flight = 0
     for i in range(battle.hits):
         hit = hits[i]
@@ -150,11 +166,7 @@ def land_hits(units: np.ndarray, battle: Battle, hits: np.ndarray) -> None:
             hits[in_flight] = hit
             in_flight += 1
         elif units[hit.target].life > 0:
-            victim = units[hit.target]
-            hurt(victim, _damage(source, victim), victim.armor, battle.loop)
-            if not victim.allied and battle.loop - victim.last_call >= HELP_INTERVAL:
-                victim.last_call = battle.loop
-                _call_for_help(hit.target, hit.source, units)
+            _land(hit.source, hit.target, units, battle.loop)
     battle.hits = in_flight
 
     # A blast can kill another baneling, so look again after each.

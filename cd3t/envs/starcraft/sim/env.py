@@ -1,5 +1,6 @@
 """The simulator as a batched environment."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from cd3t.envs.starcraft.scenario import Scenario
 from cd3t.envs.starcraft.sim import rules as smac_rules
 from cd3t.envs.starcraft.sim.combat import can_target, engage, land_hits, recover
 from cd3t.envs.starcraft.sim.movement import advance_positions, head_for
-from cd3t.envs.starcraft.sim.orders import acquire, drop_target, give_orders
+from cd3t.envs.starcraft.sim.orders import SCAN_PERIOD, acquire, drop_target, give_orders
 from cd3t.envs.starcraft.sim.records import (
     ATTACK,
     ATTACK_MOVE,
@@ -25,6 +26,7 @@ from cd3t.envs.starcraft.sim.records import (
     Battle,
     Rules,
     fresh_unit,
+    uniform,
 )
 from cd3t.envs.starcraft.sim.spawn import SPIRAL, place
 from cd3t.envs.starcraft.sim.terrain import Terrain, load_terrain
@@ -32,7 +34,9 @@ from cd3t.errors import UserError
 from cd3t.jit import inline_kernel, kernel
 
 # Raise this with any change that alters an episode: results of two versions are not comparable.
-VERSION = "1"
+VERSION = "2"
+# SMAC lets the game run for two loops after it clears the map, so the enemy is already under way.
+HEAD_START = 2
 
 
 class Simulator(Env):
@@ -80,6 +84,7 @@ class Simulator(Env):
         # A weapon's blows land before it strikes again: two at most, or two a unit for beams.
         count, beams = self.units.shape[1], (self.units["effect"] == BEAMS).sum(1).max()
         self._hits = np.empty((len(seeds), 2 * count * (1 + beams)), HIT)
+        _begin(self.units, self._battles, self._hits, self.terrain)
         return self._view(np.arange(len(seeds)), np.full((len(seeds), self.spec.n_agents), -1))
 
     def _deploy(self, rng: np.random.Generator) -> np.ndarray:
@@ -88,6 +93,7 @@ class Simulator(Env):
         if not place(units, points, self.terrain.passable, SPIRAL):
             raise UserError(f"The terrain of {self.task} has no room for all of its units.")
         units["goal_x"], units["goal_y"] = units["x"], units["y"]
+        units["scan_phase"] = rng.integers(SCAN_PERIOD, size=len(units))
         if goal is not None:
             enemies = units[allies:]
             enemies["order"], enemies["goal_x"], enemies["goal_y"] = ATTACK_MOVE, *goal
@@ -96,7 +102,9 @@ class Simulator(Env):
         ranks += [catalogue("units")[name]["id"] for name in types[allies:]]
         order = np.lexsort((units["y"], units["x"], ranks, ~units["allied"]))
         if not self.sort_enemies:
-            order[allies:].sort()
+            # The game lists its units anew at each reset, in no fixed order (RODE's authors,
+            # github.com/TonghanWang/RODE/issues/10).
+            rng.shuffle(order[allies:])
         return units[order]
 
     def step(self, slots: np.ndarray, actions: np.ndarray) -> Step:
@@ -119,7 +127,9 @@ class Simulator(Env):
 @inline_kernel
 def _game_loop(units: np.ndarray, battle: Battle, hits: np.ndarray, terrain: Terrain) -> None:
     battle.loop += 1
-    for i in range(len(units)):
+    backwards = uniform(battle) < 0.5  # so that neither side always strikes first
+    for turn in range(len(units)):
+        i = len(units) - 1 - turn if backwards else turn
         unit = units[i]
         if unit.life <= 0:
             continue
@@ -127,14 +137,29 @@ def _game_loop(units: np.ndarray, battle: Battle, hits: np.ndarray, terrain: Ter
         if unit.target != NOBODY and not can_target(unit, units[unit.target]):
             drop_target(unit)
         if not unit.allied and unit.order != ATTACK:  # the agents' units fire only when told to
-            acquire(unit, units)
+            acquire(unit, units, battle.loop)
         unit.moving = unit.planted = False
         if unit.target != NOBODY:
             engage(i, units, battle, hits, terrain)
-        elif unit.order != IDLE and head_for(unit, unit.goal_x, unit.goal_y, units, terrain):
-            unit.order = IDLE
+        elif unit.order != IDLE:
+            if head_for(unit, unit.goal_x, unit.goal_y, math.inf, units, terrain):
+                unit.order = IDLE
     land_hits(units, battle, hits)
     advance_positions(units, terrain)
+
+
+@kernel
+def _play_loops(
+    count: int, units: np.ndarray, battle: Battle, hits: np.ndarray, terrain: Terrain
+) -> None:
+    for _ in range(count):
+        _game_loop(units, battle, hits, terrain)
+
+
+@kernel
+def _begin(armies: np.ndarray, battles: np.ndarray, hits: np.ndarray, terrain: Terrain) -> None:
+    for slot in range(len(armies)):
+        _play_loops(HEAD_START, armies[slot], battles[slot], hits[slot], terrain)
 
 
 @kernel
@@ -152,8 +177,7 @@ def _step(
         units, battle, in_flight = armies[slot], battles[slot], hits[slot]
         worth = smac_rules.enemy_worth(units, rules)
         give_orders(units, actions[i], rules)
-        for _ in range(LOOPS_PER_STEP):
-            _game_loop(units, battle, in_flight, terrain)
+        _play_loops(LOOPS_PER_STEP, units, battle, in_flight, terrain)
         reward[i], status[i] = smac_rules.judge(units, rules, worth)
         if status[i] == RUNNING and battle.loop >= rules.episode_limit * LOOPS_PER_STEP:
             status[i] = TIMED_OUT

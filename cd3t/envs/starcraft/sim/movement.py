@@ -11,12 +11,14 @@ from cd3t.envs.starcraft.sim.records import (
     IDLE,
     NOBODY,
     Unit,
+    closest,
 )
 from cd3t.envs.starcraft.sim.terrain import Terrain
 from cd3t.jit import inline_kernel
 
-# A unit that meets an obstacle keeps to the side that it chose for this many loops after the last
-# contact. Choosing anew each loop would trap it between two bodies.
+LOOK_AHEAD = 2
+# A unit keeps to the side that it chose for this many loops after its way was last barred.
+# Choosing anew each loop would trap it between two bodies.
 DETOUR_LOOPS = 8
 HEADINGS = 24  # the directions that it tries
 _ANGLES = np.arange(HEADINGS) * 2 * math.pi / HEADINGS
@@ -41,8 +43,13 @@ def turn(unit: Unit, dx: float, dy: float) -> bool:
 
 
 @inline_kernel
-def head_for(unit: Unit, x: float, y: float, units: np.ndarray, terrain: Terrain) -> bool:
-    """Set out toward a point for one loop, and say whether that reaches it."""
+def head_for(
+    unit: Unit, x: float, y: float, to_go: float, units: np.ndarray, terrain: Terrain
+) -> bool:
+    """Set out toward a point for one loop, and say whether that reaches it.
+
+    The unit means to stop after `to_go` at most, so bodies beyond that are not in its way.
+    """
     if unit.speed == 0:
         return True
     goal, here = cell_of(x) * MAP_SIZE + cell_of(y), cell_of(unit.x) * MAP_SIZE + cell_of(unit.y)
@@ -53,33 +60,38 @@ def head_for(unit: Unit, x: float, y: float, units: np.ndarray, terrain: Terrain
     if length <= unit.speed:
         return corner < 0
     dx, dy = (x - unit.x) / length, (y - unit.y) / length
-    if unit.moves_by != FLYING and not turn(unit, dx, dy):
-        return False
-
-    if unit.detour_left > 0:
-        dx, dy = _steer(unit, dx, dy, units, terrain.passable)
+    if unit.moves_by != FLYING:
+        if not turn(unit, dx, dy):
+            return False
+        look = max(min(LOOK_AHEAD, length, to_go), unit.speed)
+        if _blocked(unit, dx, dy, look, units, 1):
+            dx, dy = _steer(unit, dx, dy, _blocked(unit, dx, dy, look, units, HEADINGS), terrain)
     unit.moving = True
     _drive(unit, dx * unit.speed, dy * unit.speed)
     return False
 
 
 @inline_kernel
-def _steer(
-    unit: Unit, dx: float, dy: float, units: np.ndarray, passable: np.ndarray
-) -> tuple[float, float]:
-    """The heading nearest to (dx, dy), on the unit's side, that runs into no firm body."""
-    blocked = 0  # one bit a heading, anticlockwise from (dx, dy)
+def _blocked(unit: Unit, dx: float, dy: float, look: float, units: np.ndarray, count: int) -> int:
+    """Which of `count` headings, anticlockwise from (dx, dy), run into a firm body: a bit each."""
+    blocked = 0
     for i in range(len(units)):
         other = units[i]
         x, y = other.x - unit.x, other.y - unit.y
-        near = x * x + y * y < (unit.radius + other.radius + unit.speed) ** 2
-        firm = other.planted or other.allied != unit.allied or other.speed == 0
-        if near and firm and other.life > 0 and other.moves_by == unit.moves_by:
+        square, touch = x * x + y * y, closest(unit, other)
+        if square >= (touch + look) ** 2 or other.life <= 0 or other.moves_by != unit.moves_by:
+            continue
+        if i != unit.target and (other.planted or other.allied != unit.allied or other.speed == 0):
             ahead, left = x * dx + y * dy, y * dx - x * dy
-            for heading in range(HEADINGS):
-                blocked |= (ahead * COS[heading] + left * SIN[heading] > 0.1) << heading
-    if not blocked & 1:
-        return dx, dy
+            tangent = math.sqrt(max(square - touch**2, 0.01))
+            for heading in range(count):
+                blocked |= (ahead * COS[heading] + left * SIN[heading] > tangent) << heading
+    return blocked
+
+
+@inline_kernel
+def _steer(unit: Unit, dx: float, dy: float, blocked: int, terrain: Terrain) -> tuple[float, float]:
+    """The free heading nearest to (dx, dy), on the unit's side."""
     unit.detour_left = DETOUR_LOOPS
     for turns in range(1, HEADINGS):
         for side in (1, -1):
@@ -90,7 +102,7 @@ def _steer(
                     cell_of(unit.x + x * unit.radius),
                     cell_of(unit.y + y * unit.radius),
                 )
-                unit.detour = side if passable[unit.moves_by, front_x, front_y] else -side
+                unit.detour = side if terrain.passable[unit.moves_by, front_x, front_y] else -side
                 return x, y
     return 0.0, 0.0  # hemmed in
 
@@ -122,7 +134,7 @@ def advance_positions(units: np.ndarray, terrain: Terrain) -> None:
             continue
         for j in range(i):
             b = units[j]
-            touching = (a.x - b.x) ** 2 + (a.y - b.y) ** 2 < (a.radius + b.radius) ** 2
+            touching = (a.x - b.x) ** 2 + (a.y - b.y) ** 2 < closest(a, b) ** 2
             if touching and b.life > 0 and a.moves_by == b.moves_by:
                 _part(a, b)
     for i in range(len(units)):
@@ -149,19 +161,17 @@ def _part(a: Unit, b: Unit) -> None:
     dx, dy = b.x - a.x, b.y - a.y
     length = math.sqrt(dx * dx + dy * dy)
     dx, dy = (dx / length, dy / length) if length > 0 else (1.0, 0.0)
-    overlap = a.radius + b.radius - length
+    overlap = closest(a, b) - length
     lead = _firmness(a, b) - _firmness(b, a)
     a_share = 0.5 if lead == 0 else 1.0 if lead < 0 else 0.0
     a.x, a.y = a.x - dx * overlap * a_share, a.y - dy * overlap * a_share
     b.x, b.y = b.x + dx * overlap * (1 - a_share), b.y + dy * overlap * (1 - a_share)
-    _meet(a, b, lead < 0)
-    _meet(b, a, lead > 0)
+    _meet(a, b)
+    _meet(b, a)
 
 
 @inline_kernel
-def _meet(unit: Unit, other: Unit, gave_way: bool) -> None:
-    if unit.moves_by != FLYING and (gave_way or unit.allied != other.allied):
-        unit.detour_left = max(unit.detour_left, 1)
+def _meet(unit: Unit, other: Unit) -> None:
     # A marching group cannot all stand on its goal: touching a friend who has arrived will do.
     marching = unit.order == ATTACK_MOVE and unit.target == NOBODY
     if marching and other.allied == unit.allied and other.order == IDLE:

@@ -23,23 +23,26 @@ NO_OP, STOP, FIRST_MOVE, FIRST_ATTACK = 0, 1, 2, 6
 COMPASS = np.array([(0.0, 1.0), (0.0, -1.0), (1.0, 0.0), (-1.0, 0.0)])  # north, south, east, west
 MOVE_AMOUNT = 2
 LEASH = 21
-PATIENCE = 10  # loops; the game's own value is not known
+# In loops. The game's own values are not known; docs/simulator.md says how these were chosen.
+SCAN_PERIOD, PATIENCE = 8, 32
 AUTOCAST_ENERGY = 5
 
 
 @inline_kernel
 def command(unit: Unit, order: int, target: int) -> None:
-    """A new target cancels a wind-up; the same one again does not."""
+    """A new target cancels a wind-up and costs a loop; the same one again does neither."""
     unit.winding_up &= target == unit.target
+    unit.retargeting = target != unit.target and target != NOBODY
     unit.order, unit.target = order, target
 
 
 @inline_kernel
-def _nearest(unit: Unit, units: np.ndarray, within: float) -> int:
+def _nearest(unit: Unit, units: np.ndarray, within: float, any_foe: bool = False) -> int:
+    """The nearest unit that `unit` can target, or with `any_foe` the nearest of the other army."""
     nearest, least = NOBODY, math.inf
     for i in range(len(units)):
         other = units[i]
-        if can_target(unit, other):
+        if (other.life > 0 and other.allied != unit.allied) if any_foe else can_target(unit, other):
             apart = distance(unit, other)
             if apart < least and apart - unit.radius - other.radius <= within:
                 nearest, least = i, apart
@@ -84,17 +87,8 @@ def give_orders(units: np.ndarray, actions: np.ndarray, rules: Rules) -> None:
         if unit.life > 0 and unit.effect != HEAL:
             _hunt(unit, units)
         elif unit.life > 0:
-            quarry = units[_nearest_foe(unit, units)]
+            quarry = units[_nearest(unit, units, math.inf, True)]
             unit.order, unit.goal_x, unit.goal_y = ATTACK_MOVE, quarry.x, quarry.y
-
-
-@inline_kernel
-def _nearest_foe(unit: Unit, units: np.ndarray) -> int:
-    nearest, least = 0, math.inf
-    for i in range(len(units)):
-        if units[i].life > 0 and units[i].allied != unit.allied and gap(unit, units[i]) < least:
-            nearest, least = i, gap(unit, units[i])
-    return nearest
 
 
 @inline_kernel
@@ -104,7 +98,7 @@ def drop_target(unit: Unit) -> None:
 
 
 @inline_kernel
-def acquire(unit: Unit, units: np.ndarray) -> None:
+def acquire(unit: Unit, units: np.ndarray, loop: int) -> None:
     """The game's automatic targeting, for enemies that have no target of their order's."""
     if unit.effect == HEAL:
         if unit.target == NOBODY and unit.energy >= AUTOCAST_ENERGY:
@@ -117,9 +111,10 @@ def acquire(unit: Unit, units: np.ndarray) -> None:
     elif unit.winding_up or gap(unit, units[unit.target]) <= unit.range:
         return
     # A unit keeps a target that it is closing in on, unless bodies go on barring the way. It
-    # looks again when the target has just left its range, which is when it still stands planted.
+    # looks at once when the target has died or left its range, as it still stands planted then.
     unit.barred_for = unit.barred_for + 1 if unit.detour_left > 0 else 0
-    looks = unit.target == NOBODY or unit.planted or unit.barred_for > PATIENCE
+    scans = unit.target == NOBODY and (loop + unit.scan_phase) % SCAN_PERIOD == 0
+    looks = scans or unit.planted or unit.barred_for > PATIENCE
     nearest = _nearest(unit, units, unit.scan) if looks else NOBODY
     strayed = (unit.x - unit.post_x) ** 2 + (unit.y - unit.post_y) ** 2 > LEASH**2
     if nearest != NOBODY:

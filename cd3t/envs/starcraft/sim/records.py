@@ -28,6 +28,8 @@ BIOLOGICAL = 1 << ATTRIBUTES.index("biological")
 STRUCTURE = 1 << ATTRIBUTES.index("structure")
 
 START_ENERGY = 50
+# Bodies give a little: the game sets marines, which are 0.75 wide, down 0.688 apart.
+SOLID_SHARE = 0.917
 
 
 def _record(floats: str, integers: str = "", flags: str = "") -> np.dtype:
@@ -44,10 +46,10 @@ UNIT = _record(
         melee_range melee_period melee_windup cooldown_scale sight reach
     """,
     integers="""
-        order target detour detour_left barred_for last_hurt last_call
+        order target detour detour_left barred_for scan_phase last_hurt last_call
         attributes moves_by effect hits bonus_against type_column
     """,
-    flags="allied hits_air moving planted winding_up exploded",
+    flags="allied hits_air moving planted retargeting winding_up exploded",
 )
 # A blow on its way: a missile, a zealot's second blade, or a beam's burn.
 HIT = _record("", "due source target")
@@ -116,6 +118,12 @@ def distance(a: Unit, b: Unit) -> float:
 def gap(a: Unit, b: Unit) -> float:
     """The distance from edge to edge, by which the game measures ranges."""
     return distance(a, b) - a.radius - b.radius
+
+
+@inline_kernel
+def closest(a: Unit, b: Unit) -> float:
+    """How near each other the centres of two bodies can come."""
+    return (a.radius + b.radius) * SOLID_SHARE
 
 
 @inline_kernel

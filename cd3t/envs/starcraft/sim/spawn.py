@@ -3,7 +3,7 @@
 import numpy as np
 
 from cd3t.envs.starcraft.catalogue import MAP_SIZE
-from cd3t.envs.starcraft.sim.records import Unit, gap
+from cd3t.envs.starcraft.sim.records import Unit, closest, distance
 from cd3t.jit import kernel
 
 # The game packs new units on a square grid, spiralling out clockwise from the north.
@@ -21,7 +21,8 @@ def _fits(unit: Unit, placed: np.ndarray, passable: np.ndarray) -> bool:
             if not on_map or not passable[unit.moves_by, int(x), int(y)]:
                 return False
     for i in range(len(placed)):
-        if placed[i].moves_by == unit.moves_by and gap(unit, placed[i]) < -1e-9:
+        other = placed[i]
+        if other.moves_by == unit.moves_by and distance(unit, other) < closest(unit, other) - 1e-9:
             return False
     return True
 
@@ -32,8 +33,8 @@ def place(units: np.ndarray, points: np.ndarray, passable: np.ndarray, spiral: n
     for i in range(len(units)):
         unit = units[i]
         for spot in range(len(spiral)):
-            unit.x = points[i, 0] + 2 * unit.radius * spiral[spot, 0]
-            unit.y = points[i, 1] + 2 * unit.radius * spiral[spot, 1]
+            unit.x = points[i, 0] + closest(unit, unit) * spiral[spot, 0]
+            unit.y = points[i, 1] + closest(unit, unit) * spiral[spot, 1]
             if _fits(unit, units[:i], passable):
                 break
         else:
