@@ -4,9 +4,10 @@ import hashlib
 import re
 import secrets
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from hydra.errors import CompactHydraException
 from omegaconf import OmegaConf
@@ -18,7 +19,7 @@ _PACKAGE = Path(__file__).resolve().parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 # Keys that can change between two launches of one job, and so must not name its folder.
-_INCIDENTAL = re.compile(r"(name|sweep|steps|device|threads|workers|wandb|checkpoint|hydra)\b")
+_INCIDENTAL = re.compile(r"(name|sweep|steps|device|threads|workers|kernels|launcher|wandb|checkpoint|hydra)\b")
 _LONGEST_FOLDER_NAME = 200
 
 
@@ -34,10 +35,16 @@ def job_folder(overrides: Sequence[str]) -> str:
     return safe if safe == exact else f"{safe}-{hashlib.sha256(exact.encode()).hexdigest()[:8]}"
 
 
+def by_map(name: str, default: Any, exceptions: Mapping[str, Any]) -> Any:
+    """`${by_map:${map.name},5,{corridor:3}}` is 3 on corridor and 5 elsewhere."""
+    return exceptions.get(name, default)
+
+
 def register_resolvers() -> None:
     # The cache gives all jobs of one launch the same name.
     OmegaConf.register_new_resolver("launch_name", launch_name, use_cache=True, replace=True)
     OmegaConf.register_new_resolver("job_folder", job_folder, replace=True)
+    OmegaConf.register_new_resolver("by_map", by_map, replace=True)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from cd3t.errors import UserError, invalid
-from cd3t.validation import Count, Fraction, NonNegative, Positive, Settings
+from cd3t.validation import Count, Fraction, Natural, NonNegative, Positive, Settings
 
 Engine = Literal["auto", "builtin", "official"]
 
@@ -42,10 +42,13 @@ class LearnSettings(Settings):
     batch_size: Count
     buffer_size: Count
     round_size: Annotated[int, Field(gt=0, le=65_536)]
-    target_interval: Count
+    update_ratio: Annotated[float, Field(gt=0, le=1024)]
+    warmup: Natural
+    target_interval: Count | None
     max_grad_norm: Positive
     bootstrap_timeouts: bool
     shards: Annotated[int, Field(gt=0, le=256)]
+    overlap: bool | Literal["auto"]
     optimizer: dict[str, Any]
 
     @model_validator(mode="after")
@@ -74,6 +77,7 @@ class TestingSettings(Settings):
 
 class CheckpointSettings(Settings):
     minutes: NonNegative
+    keep_replay: bool
 
 
 class WandbSettings(Settings):
@@ -90,7 +94,7 @@ class TaskConfig(Settings):
     engine: Engine
     workers: Annotated[int, Field(gt=0, le=1024)] | Literal["auto"]
     seed: Annotated[int, Field(ge=0)]
-    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
+
 
 
 class TrainConfig(TaskConfig):
@@ -98,7 +102,11 @@ class TrainConfig(TaskConfig):
     steps: Count
     subtasks: Count
     cluster_at: Count
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
     threads: Count | Literal["auto"]
+    kernels: Literal["fused", "plain"]
+    init_from: str | None
+    td: dict[str, Any]  # checked by the methods that use it
     algo: Named
     ablation: Ablation
     recipe: str
@@ -119,13 +127,16 @@ class TrainConfig(TaskConfig):
 
     def identity(self) -> dict[str, Any]:
         """The settings that affect learning, apart from how long it goes on."""
-        learning = {"env", "engine", "seed", "algo", "learn", "explore"}
+        learning = {"env", "engine", "seed", "algo", "learn", "explore", "init_from"}
         settings = self.model_dump(include=learning, exclude={"env": {"timeout"}})
         return {"map": self.map.name, **settings}
 
 
 class EvaluateConfig(TaskConfig):
     run: str | None
+    checkpoint: Literal["final", "best"]
+    video: bool
+    out: str | None
     policy: Literal["trained", "random", "heuristic"]
     episodes: Annotated[int, Field(gt=0, le=1_000_000)]
 

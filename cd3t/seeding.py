@@ -18,6 +18,7 @@ class Stream(IntEnum):
     REPLAY = 5
     LOSS_NOISE = 6
     PHASE = 7
+    ROUND = 8
 
 
 def derive(seed: int, stream: Stream, *counters: int) -> int:

@@ -7,11 +7,13 @@ defaults:
 
 run: null
 policy: trained
+checkpoint: final  # or `best`
 episodes: 200
+video: false
+out: null  # where the video goes; by default RUN/replay
 seed: 0
 
 engine: auto  # with `run`, the engine that it was trained on
-device: auto
 workers: auto
 
 hydra:

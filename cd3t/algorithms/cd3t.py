@@ -6,23 +6,27 @@ assign the subtasks and to act within them.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Literal
 
 import torch
-import torch.nn.functional as F
+from torch import nn
 
-from cd3t.algorithms.base import Losses, Phase, mean_over
+from cd3t.algorithms.base import Losses, Objective, Phase, Progress, mean_over
 from cd3t.algorithms.hierarchy import Hierarchy
-from cd3t.algorithms.subtasks import ActionSets, Subtasks
+from cd3t.algorithms.subtasks import Subtasks, clusters_of, with_movement
+from cd3t.algorithms.td import TemporalDifference
 from cd3t.data.episodes import Episodes, following
 from cd3t.envs.base import EnvSpec
 from cd3t.nets.diffusion import Diffusion
 from cd3t.nets.effects import ActionEncoder, EffectPredictor
+from cd3t.nets.layers import one_hot
 from cd3t.nets.mixers import Mixer
-from cd3t.validation import Count, Fraction, NonNegative, checked
+from cd3t.validation import Count, NonNegative, checked
 
 
 class CD3T(Hierarchy):
+    plays_at_random_first = True
+
     @checked
     def __init__(
         self,
@@ -30,7 +34,7 @@ class CD3T(Hierarchy):
         mixer: Callable[..., Mixer],
         diffusion: Callable[..., Diffusion] | None,
         subtasks: Count,
-        action_sets: ActionSets,
+        action_sets: Literal["with_movement", "clusters"],
         interval: Count,
         cluster_at: Count,
         width: Count,
@@ -38,27 +42,28 @@ class CD3T(Hierarchy):
         context_dim: Count,
         reward_weight: NonNegative,
         diffusion_weight: NonNegative,
-        discount: Fraction,
-        td_lambda: Fraction,
+        td: TemporalDifference,
     ) -> None:
-        unformed = Subtasks(spec, subtasks, latent_dim, action_sets)
-        super().__init__(spec, unformed, mixer, interval, width, discount, td_lambda)
-        self.cluster_at = cluster_at
+        unformed = Subtasks(spec, subtasks, latent_dim, slots=subtasks, in_use=subtasks)
+        super().__init__(spec, unformed, mixer, interval, width, td)
+        self.spec, self.cluster_at, self.action_sets = spec, cluster_at, action_sets
         self.reward_weight, self.diffusion_weight = reward_weight, diffusion_weight
         self.encoder = ActionEncoder(spec.n_actions, width, latent_dim)
         self.predictor = EffectPredictor(spec, latent_dim, width, context_dim)
         self.diffusion = diffusion(spec=spec, latent_dim=latent_dim) if diffusion else None
 
     def phases(self) -> list[Phase]:
-        learners = [part for part in (self.encoder, self.predictor, self.diffusion) if part]
+        parts = nn.ModuleList(part for part in (self.encoder, self.predictor, self.diffusion) if part)
+        representations = Objective("representations", [parts], self.representation_losses)
+        start = self.cluster_at
         return [
-            Phase("pretraining", 0, learners, self.representation_losses, random_play=True),
-            Phase("q-learning", self.cluster_at, [self.online], self.td_losses, begin=self.cluster),
+            Phase("pretraining", 0, [representations], random_play=True),
+            Phase("q-learning", start, [self.td_objective], begin=self.cluster, explores_from=start),
         ]
 
     def representation_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
         """L = L_p + η_d L_d (Eq. 3), where L_p is Eq. 2 and L_d is Eq. 1."""
-        z = F.embedding(batch.action, self.encoder())
+        z = one_hot(batch.action, self.spec.n_actions) @ self.encoder()
         next_obs, reward = self.predictor(z, batch.obs, batch.action)
         obs_errors = (next_obs - following(batch.obs)).square().sum((1, 2))
         reward_errors = (reward - batch.reward[:, None]).square().sum(1)
@@ -72,8 +77,8 @@ class CD3T(Hierarchy):
             losses["diffusion"] = mean_over(batch.valid, noise_errors, self.diffusion_weight)
         return losses
 
-    def cluster(self, seed: int) -> None:
-        self.subtasks.form(self.encoder(), seed)
-
-    def findings(self) -> dict[str, Any]:
-        return {"subtasks": self.subtasks.describe()} if self.phase_index > 0 else {}
+    def cluster(self, progress: Progress) -> None:
+        z = self.encoder().detach().cpu()
+        members = clusters_of(z, self.subtasks.clusters, progress.seed)
+        allowed = members if self.action_sets == "clusters" else with_movement(members, self.spec)
+        self.subtasks.form(z, members, allowed, averaged=members)

@@ -1,58 +1,50 @@
-"""Recurrent Q-learning with a mixer: IQL, VDN and QMIX."""
+"""Recurrent Q-learning with a mixer: IQL, VDN, QMIX, Qatten and QPLEX."""
 
 from collections.abc import Callable
 
 import torch
 from torch import nn
 
-from cd3t.algorithms.base import Algorithm, Losses, Phase
-from cd3t.algorithms.td import Estimate, double_q_loss, epsilon_greedy, greedy
+from cd3t.algorithms.base import Algorithm, Losses, Objective, Phase
+from cd3t.algorithms.td import Estimate, Steps, TemporalDifference, epsilon_greedy, greedy
 from cd3t.data.episodes import Episodes
 from cd3t.data.policy import Decision, Exploration, Memory, Situation
 from cd3t.envs.base import EnvSpec
+from cd3t.kernels.gru import Histories
 from cd3t.nets.agent import AgentInputs, Trunk
 from cd3t.nets.layers import frozen_copy
 from cd3t.nets.mixers import Mixer
-from cd3t.shapes import Inputs
-from cd3t.validation import Count, Fraction, checked
+from cd3t.validation import Count, checked
 
 
 class QNetworks(nn.Module):
-    def __init__(self, trunk: Trunk, head: nn.Linear, mixer: Mixer) -> None:
+    """`head` takes the trunk's state to each action's value."""
+
+    def __init__(self, trunk: Trunk, head: nn.Module, mixer: nn.Module) -> None:
         super().__init__()
         self.trunk, self.head, self.mixer = trunk, head, mixer
 
-    def forward(self, inputs: Inputs, batch: Episodes) -> Estimate:
-        return Estimate(self.head(self.trunk(inputs, batch.lengths)), self.mixer)
+    def forward(self, histories: Histories) -> Estimate:
+        return Estimate(self.head(self.trunk(histories)), self.mixer)
 
 
-class QLearning(Algorithm):
+class FlatQLearning(Algorithm):
+    """Agents act ε-greedily on one recurrent network. A subclass gives its parts, and its losses."""
+
     online: QNetworks
     target: QNetworks
     one_hot_actions: torch.Tensor
 
-    @checked
     def __init__(
-        self,
-        spec: EnvSpec,
-        mixer: Callable[..., Mixer],
-        width: Count,
-        discount: Fraction,
-        td_lambda: Fraction,
+        self, spec: EnvSpec, inputs: AgentInputs, networks: QNetworks, td: TemporalDifference
     ) -> None:
         super().__init__()
-        self.discount, self.td_lambda = discount, td_lambda
-        self.inputs = AgentInputs(spec)
-        self.online = QNetworks(
-            Trunk(self.inputs.width, width),
-            nn.Linear(width, spec.n_actions),
-            mixer(spec=spec, latent_dim=spec.n_actions),
-        )
-        self.target = frozen_copy(self.online)
+        self.inputs, self.td = inputs, td
+        self.online, self.target = networks, frozen_copy(networks)
         self.register_buffer("one_hot_actions", torch.eye(spec.n_actions), persistent=False)
 
     def phases(self) -> list[Phase]:
-        return [Phase("q-learning", 0, [self.online], self.td_losses)]
+        return [Phase("q-learning", 0, [Objective("td", [self.online], self.td_losses)])]
 
     def act(self, situation: Situation, memory: Memory, exploration: Exploration) -> Decision:
         obs, available, previous_action, _ = situation
@@ -60,21 +52,25 @@ class QLearning(Algorithm):
         values = self.online.head(hidden)
         best = greedy(values, available)
         action = epsilon_greedy(best, available, exploration.epsilon, exploration.for_action)
-        return Decision(action, torch.zeros_like(action), values, {"hidden": hidden})
+        return Decision(action, values, {"hidden": hidden})
+
+    def histories(self, batch: Episodes) -> Histories:
+        return batch.histories(self.inputs(batch.obs, batch.previous_action))
 
     def td_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
-        inputs = self.inputs(batch.obs, batch.previous_action)
+        histories = self.histories(batch)
         with torch.no_grad():
-            target = self.target(inputs, batch)
-        loss = double_q_loss(
-            self.online(inputs, batch),
-            target,
-            taken=batch.action,
-            available=batch.available,
-            representations=self.one_hot_actions,
-            state=batch.state,
-            timeline=batch.timeline,
-            discount=self.discount,
-            trace=self.td_lambda,
-        )
-        return {"td": loss}
+            target = self.target(histories)
+        steps = Steps.of_actions(batch, self.one_hot_actions)
+        return self.td.double_q(self.online(histories), target, steps, "td")
+
+
+class QLearning(FlatQLearning):
+    @checked
+    def __init__(
+        self, spec: EnvSpec, mixer: Callable[..., Mixer], width: Count, td: TemporalDifference
+    ) -> None:
+        inputs = AgentInputs(spec)
+        trunk, head = Trunk(inputs.width, width), nn.Linear(width, spec.n_actions)
+        networks = QNetworks(trunk, head, mixer(spec=spec, latent_dim=spec.n_actions))
+        super().__init__(spec, inputs, networks, td)

@@ -1,7 +1,7 @@
 """From action representations to subtasks."""
 
 import warnings
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,8 +10,6 @@ from torch import Tensor, nn
 from cd3t.envs.base import EnvSpec
 from cd3t.errors import UserError
 from cd3t.shapes import Available, Choices, Representations
-
-ActionSets = Literal["with_movement", "clusters"]
 
 
 def cluster(points: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -28,41 +26,55 @@ def cluster(points: np.ndarray, count: int, seed: int) -> np.ndarray:
     return first_members.argsort().argsort()[labels]
 
 
+def clusters_of(z: Representations, count: int, seed: int) -> Tensor:
+    """[clusters, actions]: which actions k-means puts together."""
+    labels = torch.from_numpy(cluster(z.double().numpy(), count, seed))
+    return labels == torch.arange(count)[:, None]
+
+
+def with_movement(members: Tensor, spec: EnvSpec) -> Tensor:
+    """Add all movement to each cluster that holds an interaction, so that it can reach a target."""
+    is_movement = torch.zeros(spec.n_actions, dtype=torch.bool)
+    is_movement[list(spec.movement_actions)] = True
+    return members | (members & ~is_movement).any(1, keepdim=True) & is_movement
+
+
 class Subtasks(nn.Module):
-    """The frozen outcome of clustering. Until `form` is called, every subtask allows everything."""
+    """The frozen outcome of clustering. Until `form` is called, every subtask allows everything.
+
+    There is room for `slots` subtasks, of which the first `in_use` count at the start.
+    """
 
     action_representations: Tensor  # z_a
     representations: Tensor  # z_φ
-    members: Tensor  # [subtasks, actions]: the clusters
-    allowed: Tensor  # [subtasks, actions]: the action sets
+    members: Tensor  # [clusters, actions]
+    allowed: Tensor  # [slots, actions]: the action sets
+    in_use: Tensor  # [slots]
 
-    def __init__(self, spec: EnvSpec, count: int, latent_dim: int, action_sets: ActionSets) -> None:
+    def __init__(
+        self, spec: EnvSpec, clusters: int, latent_dim: int, slots: int, in_use: int
+    ) -> None:
         super().__init__()
-        if count > spec.n_actions:
+        if clusters > spec.n_actions:
             raise UserError(
-                f"subtasks={count} is more than this task's {spec.n_actions} actions, "
+                f"subtasks={clusters} is more than this task's {spec.n_actions} actions, "
                 "and each subtask needs at least one."
             )
-        self.spec, self.count, self.action_sets = spec, count, action_sets
-        self.register_buffer("action_representations", torch.zeros(spec.n_actions, latent_dim))
-        self.register_buffer("representations", torch.zeros(count, latent_dim))
-        self.register_buffer("members", torch.zeros(count, spec.n_actions, dtype=torch.bool))
-        self.register_buffer("allowed", torch.ones(count, spec.n_actions, dtype=torch.bool))
+        self.spec, self.clusters, self.slots = spec, clusters, slots
+        self.register_buffer("action_representations", torch.ones(spec.n_actions, latent_dim))
+        self.register_buffer("representations", torch.ones(slots, latent_dim))
+        self.register_buffer("members", torch.zeros(clusters, spec.n_actions, dtype=torch.bool))
+        self.register_buffer("allowed", torch.ones(slots, spec.n_actions, dtype=torch.bool))
+        self.register_buffer("in_use", torch.arange(slots) < in_use)
 
-    def form(self, action_representations: Representations, seed: int) -> None:
-        z = action_representations.detach().cpu()
-        labels = torch.from_numpy(cluster(z.double().numpy(), self.count, seed))
-        members = labels == torch.arange(self.count)[:, None]
-        allowed = members.clone()
-        if self.action_sets == "with_movement":
-            # An agent that may attack or load, but not move, could never reach its target.
-            is_movement = torch.zeros(self.spec.n_actions, dtype=torch.bool)
-            is_movement[list(self.spec.movement_actions)] = True
-            allowed |= (members & ~is_movement).any(1, keepdim=True) & is_movement
+    def form(self, z: Representations, members: Tensor, allowed: Tensor, averaged: Tensor) -> None:
+        """A subtask for each row of `allowed`, represented by the mean z of its `averaged` row."""
+        count = len(allowed)
         self.action_representations.copy_(z)
-        self.representations.copy_(members.float() @ z / members.sum(1, keepdim=True))
+        self.representations[:count].copy_(averaged.float() @ z / averaged.sum(1, keepdim=True))
         self.members.copy_(members)
-        self.allowed.copy_(allowed)
+        self.allowed[:count].copy_(allowed)
+        self.in_use.copy_(torch.arange(self.slots) < count)
 
     def restrict(self, available: Available, subtask: Choices) -> Available:
         """The available actions within each agent's subtask, or all of them if it holds none."""
@@ -71,9 +83,9 @@ class Subtasks(nn.Module):
 
     def describe(self) -> dict[str, Any]:
         return {
-            "actions": [row.nonzero().flatten().tolist() for row in self.allowed],
+            "actions": [row.nonzero().flatten().tolist() for row in self.allowed[self.in_use]],
             "clusters": [row.nonzero().flatten().tolist() for row in self.members],
             "action_names": list(self.spec.action_names),
             "action_representations": self.action_representations.tolist(),
-            "subtask_representations": self.representations.tolist(),
+            "subtask_representations": self.representations[self.in_use].tolist(),
         }

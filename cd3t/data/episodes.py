@@ -1,7 +1,8 @@
 """A batch of episodes, laid end to end along one axis of rows.
 
 An episode of T steps takes T + 1 rows. The last holds what was observed after the final step and
-is not `valid`. There is no other padding, and step t + 1 is always the row after step t.
+is not `valid`, so step t + 1 is always the row after step t. On a GPU, rows of zeros may follow the
+last episode. They are not `valid` either.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cd3t.shapes import Available, Choices, Observations, PerRow, RowFlags, RowIndices, States
+from cd3t.kernels.gru import Histories
+from cd3t.shapes import (
+    Available,
+    Choices,
+    Inputs,
+    Notes,
+    Observations,
+    PerRow,
+    RowFlags,
+    RowIndices,
+    States,
+)
 
 # The fields of `Episodes` as NumPy arrays, the form in which episodes are recorded and stored.
 Columns: TypeAlias = dict[str, np.ndarray]
@@ -31,19 +43,22 @@ class Episodes(NamedTuple):
     available: Available
     action: Choices
     subtask: Choices  # the last row repeats the one before; all zero for flat methods
+    notes: Notes  # what the policy asked to keep of each decision; most keep nothing
     reward: PerRow
     terminated: RowFlags
     valid: RowFlags
     time: RowIndices  # the row's place in its episode
-    lengths: np.ndarray  # rows in each episode; this stays on the host
+    lengths: Tensor  # rows in each episode
+    longest: int  # no episode has more rows
 
     @classmethod
     def join(cls, episodes: Sequence[Columns], device: torch.device | str = "cpu") -> Self:
         tensors = {
             field: torch.from_numpy(np.concatenate([each[field] for each in episodes])).to(device)
-            for field in episodes[0]
+            for field in COLUMNS
         }
-        return cls(**tensors, lengths=np.array([len(each["time"]) for each in episodes]))
+        lengths = [len(each["time"]) for each in episodes]
+        return cls(**tensors, lengths=torch.tensor(lengths, device=device), longest=max(lengths))
 
     @property
     def timeline(self) -> Timeline:
@@ -52,18 +67,39 @@ class Episodes(NamedTuple):
     @property
     def previous_action(self) -> Choices:
         """The action that led to each row, or -1 at an episode's start."""
-        return self.action.roll(1, 0).masked_fill(self.time[:, None] == 0, -1)
+        return self.preceding(self.action, -1)
+
+    @property
+    def acting(self) -> Tensor:
+        """[rows, agents]: who has a choice to make. In a battle, the living."""
+        return self.valid[:, None] & (self.available.sum(-1) > 1)
+
+    def preceding(self, rows: Tensor, at_start: float) -> Tensor:
+        """Each row's predecessor in its episode."""
+        first = (self.time == 0).view(-1, *[1] * (rows.ndim - 1))
+        return rows.roll(1, 0).masked_fill(first, at_start)
+
+    def histories(self, inputs: Inputs) -> Histories:
+        """Inputs for each row and agent, in the form that a recurrent network replays."""
+        return Histories.of(inputs, self.lengths, self.longest)
 
     def every(self, interval: int) -> tuple[Tensor, Timeline]:
         """The same episodes at one row an `interval` steps: the rows kept, and their timeline.
 
         A row's reward is the plain sum over its interval, which an episode's end may cut short.
+        The number of rows follows from shapes alone, so the last row is repeated to make it up.
         """
-        kept = (self.time % interval == 0) | ~self.valid
-        rows = kept.nonzero().squeeze(1)
-        reward = self.reward.new_zeros(len(rows)).index_add(0, kept.cumsum(0) - 1, self.reward)
-        interval_ends = rows.roll(-1) - 1
-        return rows, Timeline(reward, self.terminated[interval_ends], self.valid[rows])
+        kept = torch.where(self.valid, self.time % interval == 0, self.time > 0)
+        count = min(len(kept) // interval + 2 * len(self.lengths), len(kept))
+        places = torch.arange(count, device=kept.device)
+        rows = torch.searchsorted(kept.cumsum(0), places, right=True).clamp(max=len(kept) - 1)
+        spans = rows[:, None] + torch.arange(interval, device=kept.device)
+        within, spans = spans < following(rows)[:, None], spans.clamp(max=len(kept) - 1)
+        reward = torch.where(within, self.reward[spans], 0).sum(1)
+        return rows, Timeline(reward, (within & self.terminated[spans]).any(1), self.valid[rows])
+
+
+COLUMNS = Episodes._fields[:-2]
 
 
 def following(rows: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from cd3t.shapes import Available, Choices, Observations, Values
+from cd3t.shapes import Available, Choices, Notes, Observations, Values
 
 # What agents carry from one step to the next. The first axis of each tensor is the episode.
 Memory: TypeAlias = dict[str, Tensor]
@@ -22,20 +22,31 @@ class Situation(NamedTuple):
 
 
 class Exploration(NamedTuple):
-    epsilon: float
-    # Uniform in [0, 1), as (coin, pick) pairs: one for the action and one for the subtask.
-    for_action: Float[Tensor, "R N 2"]
-    for_subtask: Float[Tensor, "R N 2"]
+    epsilon: float  # 0 in a test
+    noise: Float[Tensor, "R N K"]  # uniform in [0, 1), with K the policy's `noise_width`
+    testing: bool = False
+
+    @property
+    def for_action(self) -> Float[Tensor, "R N 2"]:
+        """A coin, and a pick."""
+        return self.noise[..., :2]
+
+    @property
+    def for_subtask(self) -> Float[Tensor, "R N 2"]:
+        return self.noise[..., 2:4]
 
 
 class Decision(NamedTuple):
     action: Choices
-    subtask: Choices
     values: Values  # of the actions
     memory: Memory
+    subtask: Choices | None = None
+    notes: Notes | None = None  # kept in the episode, for the losses
 
 
 class Policy(Protocol):
+    noise_width: int
+
     def act(self, situation: Situation, memory: Memory, exploration: Exploration) -> Decision:
         """Choose every agent's action. `memory` is empty at an episode's start."""
 
@@ -49,7 +60,9 @@ def uniform_choice(available: Available, pick: Float[Tensor, "R N"]) -> Choices:
 class RandomPolicy:
     """Uniform play over the available actions."""
 
+    noise_width = 2
+
     def act(self, situation: Situation, memory: Memory, exploration: Exploration) -> Decision:
         action = uniform_choice(situation.available, exploration.for_action[..., 1])
         values = torch.zeros_like(situation.available, dtype=torch.float32)
-        return Decision(action, torch.zeros_like(action), values, memory)
+        return Decision(action, values, memory)

@@ -21,6 +21,9 @@ class Replay:
         return len(self._episodes)
 
     def add(self, block: Columns) -> None:
+        """Take over `block`, and give it a column that numbers its rows over the whole run."""
+        first = self._blocks[-1][0]["serial"][-1] + 1 if self._blocks else 0
+        block.setdefault("serial", first + np.arange(len(block["time"])))
         episodes = split(block)
         self._episodes.extend(episodes)
         self._blocks.append((block, len(episodes)))

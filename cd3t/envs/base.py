@@ -2,10 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
+
+
+SELF, TEAMMATE, OTHER = range(3)
+
+
+class Entities(NamedTuple):
+    """An agent's observation, and the state, as one row for each thing in the world.
+
+    The tables hold indices into the observation or the state, or -1 for a feature that is absent.
+    """
+
+    seen: np.ndarray  # [entities, features] of an observation; the agent itself comes first
+    seen_sides: np.ndarray  # [entities]: SELF, TEAMMATE or OTHER
+    known: np.ndarray  # [agents, entities, features] of the state, from each agent's place
+    known_sides: np.ndarray
+    # Where `known` rows start with x and y: what takes their differences to the scale of `seen`.
+    position_scale: float | None = None
+    targets: int = 0  # this many of the last actions aim at the last rows of `seen`
 
 
 @dataclass(frozen=True)
@@ -18,6 +36,8 @@ class EnvSpec:
     episode_limit: int
     action_names: tuple[str, ...]
     movement_actions: tuple[int, ...]  # standing still included; the others are interactions
+    unit_dim: int = 0  # the state starts with this many values for each agent; 0 if it does not
+    entities: Entities | None = field(default=None, compare=False)
 
     @property
     def n_actions(self) -> int:

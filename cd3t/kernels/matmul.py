@@ -1,75 +1,48 @@
-"""A product of small float32 matrices, for use inside numba kernels.
+"""A product of thin float32 matrices, for use inside numba kernels.
 
-A recurrence multiplies matrices that already sit in cache, thousands of times. BLAS first copies
-both into a layout made for large ones, which costs a third of its time here, and numba's binding
-to it cannot add to its output.
+Our matrices are a few dozen columns wide and already sit in cache. BLAS first copies both into a
+layout made for large ones, which costs a third of its time here.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from cd3t.jit import kernel
+from cd3t.jit import inline_kernel, kernel
+from cd3t.kernels.lanes import LANES, Lanes, load, multiply_add, store
 
-# A tile of 6 x 16 sums fills 12 of AVX2's 16 registers. LLVM fits the width to other processors.
-LANES = 16
+HEIGHT = 6  # a tile of 6 x 16 sums fills 12 of AVX2's 16 registers
 
 
-def _tile(_: Any, a: Any, b: Any, total: Any, row: Any, column: Any, height: Any) -> Any:
-    """Add `a @ b` to the tile of `total` that starts at (row, column), keeping it in registers."""
-    if not isinstance(height, types.IntegerLiteral):
-        return None
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        lanes, index = ir.VectorType(ir.FloatType(), LANES), context.get_value_type(types.intp)
-        first_lane = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-        multiply_add = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(lanes, [lanes] * 3), f"llvm.fmuladd.v{LANES}f32"
-        )
-        kinds = signature.args[:3]
-        arrays = [context.make_array(kinds[i])(context, builder, arguments[i]) for i in range(3)]
-
-        def address(which: int, *indices: Any) -> Any:
-            return cgutils.get_item_pointer(context, builder, kinds[which], arrays[which], indices)
-
-        def lanes_at(which: int, i: Any) -> Any:
-            return builder.bitcast(address(which, i, arguments[4]), lanes.as_pointer())
-
-        rows = [builder.add(arguments[3], index(i)) for i in range(height.literal_value)]
-        sums = [
-            cgutils.alloca_once_value(builder, builder.load(lanes_at(2, i), align=4)) for i in rows
-        ]
-        with cgutils.for_range(builder, builder.extract_value(arrays[1].shape, 0)) as loop:
-            from_b = builder.load(lanes_at(1, loop.index), align=4)
-            for i, running in zip(rows, sums, strict=True):
-                from_a = builder.load(address(0, i, loop.index))
-                spread = builder.insert_element(lanes(None), from_a, index(0))
-                spread = builder.shuffle_vector(spread, spread, first_lane)
-                updated = builder.call(multiply_add, [spread, from_b, builder.load(running)])
-                builder.store(updated, running)
-        for i, running in zip(rows, sums, strict=True):
-            builder.store(builder.load(running), lanes_at(2, i), align=4)
-
-    return types.none(a, b, total, types.intp, types.intp, height), generate
-
-
-_add_tile: Any = intrinsic(prefer_literal=True)(_tile)
+@inline_kernel
+def _first(start: np.ndarray, row: int, column: int) -> Lanes:
+    return load(start, row if len(start) > 1 else 0, column)
 
 
 @kernel
-def add_product(a: np.ndarray, b: np.ndarray, total: np.ndarray) -> None:
-    """total += a @ b. The rows of `b` and `total` are contiguous, and a multiple of LANES wide."""
-    for column in range(0, total.shape[1], LANES):
-        row = 0
-        while row + 6 <= len(total):
-            _add_tile(a, b, total, row, column, 6)
-            row += 6
-        while row + 2 <= len(total):
-            _add_tile(a, b, total, row, column, 2)
-            row += 2
-        if row < len(total):
-            _add_tile(a, b, total, row, column, 1)
+def product_plus(a: np.ndarray, b: np.ndarray, start: np.ndarray, out: np.ndarray) -> None:
+    """out = a @ b + start, where `start` is one row, or all rows, such as `out` itself.
+
+    The rows of all but `a` are contiguous and a multiple of LANES wide.
+    """
+    last = len(out) - 1
+    for column in range(0, out.shape[1], LANES):
+        for r0 in range(0, len(out), HEIGHT):
+            # A tile that hangs over the edge computes the last row several times.
+            r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
+            r4, r5 = min(r0 + 4, last), min(r0 + 5, last)
+            s0, s1 = _first(start, r0, column), _first(start, r1, column)
+            s2, s3 = _first(start, r2, column), _first(start, r3, column)
+            s4, s5 = _first(start, r4, column), _first(start, r5, column)
+            for inner in range(len(b)):
+                k, from_b = np.uintp(inner), load(b, inner, column)  # unsigned: no check for -1
+                s0 = multiply_add((a[np.uintp(r0), k], from_b, s0))
+                s1 = multiply_add((a[np.uintp(r1), k], from_b, s1))
+                s2 = multiply_add((a[np.uintp(r2), k], from_b, s2))
+                s3 = multiply_add((a[np.uintp(r3), k], from_b, s3))
+                s4 = multiply_add((a[np.uintp(r4), k], from_b, s4))
+                s5 = multiply_add((a[np.uintp(r5), k], from_b, s5))
+            store(out, r0, column, s0)
+            store(out, r1, column, s1)
+            store(out, r2, column, s2)
+            store(out, r3, column, s3)
+            store(out, r4, column, s4)
+            store(out, r5, column, s5)

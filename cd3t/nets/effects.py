@@ -1,11 +1,10 @@
 """Action representations, and the predictors through which they learn an action's effect."""
 
 import torch
-import torch.nn.functional as F
 from torch import nn
 
 from cd3t.envs.base import EnvSpec
-from cd3t.nets.layers import mlp
+from cd3t.nets.layers import mlp, one_hot
 from cd3t.shapes import Choices, Latents, Observations, PerAgent, Representations
 
 
@@ -42,7 +41,7 @@ class EffectPredictor(nn.Module):
     def forward(
         self, z: Latents, obs: Observations, action: Choices
     ) -> tuple[Observations, PerAgent]:
-        others_actions = F.one_hot(action, self.n_actions).float()[:, self.others].flatten(2)
+        others_actions = one_hot(action, self.n_actions)[:, self.others].flatten(2)
         context = self.context(torch.cat([obs, others_actions], -1).flatten(0, 1))
         features = torch.cat([context, z.flatten(0, 1)], -1)
         return self.next_obs(features).view_as(obs), self.reward(features).view_as(action)

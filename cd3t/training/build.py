@@ -1,6 +1,5 @@
 """Turns a configuration into a device, an environment and a method."""
 
-import os
 from typing import Any
 
 import torch
@@ -14,25 +13,7 @@ from cd3t.envs import make_env
 from cd3t.envs.base import Env, EnvSpec
 from cd3t.errors import UserError, invalid
 from cd3t.seeding import Stream, derive
-
-
-def usable_cores() -> int:
-    """Under SLURM or `taskset`, only the cores that this process was given."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def build_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name == "cpu":
-        return torch.device("cpu")
-    index, count = torch.device(name).index or 0, torch.cuda.device_count()
-    if index >= count:
-        raise UserError(
-            f"device={name} needs a GPU, but PyTorch {torch.__version__} finds {count or 'none'}. "
-            "Use device=cpu, or check the driver and that PyTorch is a CUDA build."
-        )
-    return torch.device("cuda", index)
+from cd3t.training.machine import usable_cores
 
 
 def build_env(config: TaskConfig, **extra_options: Any) -> Env:
@@ -53,12 +34,14 @@ def build_algorithm(config: TrainConfig, spec: EnvSpec) -> Algorithm:
         return _build("algo", config.algo.options, spec=spec)
 
 
-def build_optimizers(config: TrainConfig, algorithm: Algorithm) -> list[torch.optim.Optimizer]:
-    """One for each phase."""
-    return [
-        _build("learn.optimizer", config.learn.optimizer, params=phase.parameters())
-        for phase in algorithm.phases()
-    ]
+def build_optimizers(config: TrainConfig, algorithm: Algorithm) -> dict[str, torch.optim.Optimizer]:
+    """One for each objective."""
+    return {
+        name: objective.optimizer(params=objective.parameters())
+        if objective.optimizer
+        else _build("learn.optimizer", config.learn.optimizer, params=objective.parameters())
+        for name, objective in algorithm.objectives().items()
+    }
 
 
 def _build(key: str, node: dict[str, Any], **arguments: Any) -> Any:

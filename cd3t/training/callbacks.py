@@ -1,5 +1,6 @@
 """Testing, progress and the step budget. All follow the run's own counters, not Lightning's."""
 
+import math
 import time
 from datetime import timedelta
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 from pytorch_lightning import Callback, LightningModule, Trainer
 
 from cd3t.config import TrainConfig
+from cd3t.data.collector import Collector
 from cd3t.data.datamodule import RolloutData
 from cd3t.seeding import Stream, derive
 from cd3t.training.record import Record
+from cd3t.training.tensor_files import save_policy
 
 
 class Budget(Callback):
@@ -26,11 +29,15 @@ class Budget(Callback):
 
 
 class Testing(Callback):
-    """Plays greedy episodes at the start, after every `test.interval` steps, and at the end."""
+    """Plays greedy episodes at the start, after every `test.interval` steps, and at the end.
+
+    It keeps the policy with the best test: by win rate, and then by return.
+    """
 
     def __init__(self, data: RolloutData, record: Record, config: TrainConfig) -> None:
         self.data, self.record, self.config = data, record, config
         self._last_tested = -1
+        self._best = (-math.inf, -math.inf)
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._test_if_due()
@@ -48,18 +55,24 @@ class Testing(Callback):
                 derive(self.config.seed, Stream.TEST_EPISODE, point, episode)
                 for episode in range(settings.episodes)
             ]
-            scores = self.data.collector.score(seeds)
-            self.record.log_test(scores.means(), scores.returns.tolist())
+            policy = self.record.learner.newest_policy()
+            tester = Collector(self.data.collector.env, policy)
+            scores = tester.score(seeds)
+            self.data.collector.dropped += tester.dropped
+            if (result := (float(scores.won.mean()), float(scores.returns.mean()))) >= self._best:
+                self._best = result
+                save_policy(policy, steps, self.record.folder.best_policy)
+            self.record.log_test(scores)
             self._last_tested = steps
 
     def state_dict(self) -> dict[str, Any]:
-        return {"last_tested": self._last_tested}
+        return {"last_tested": self._last_tested, "best": self._best}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self._last_tested = state_dict["last_tested"]
+        self._last_tested, self._best = state_dict["last_tested"], state_dict["best"]
 
 
-class Progress(Callback):
+class ProgressLines(Callback):
     """Prints whole lines, which read the same in a terminal and in a cluster's log file."""
 
     EVERY_SECONDS = 10

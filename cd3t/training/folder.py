@@ -2,13 +2,11 @@
 
 import json
 import os
-import pickle
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-import torch
 import yaml
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
@@ -17,6 +15,7 @@ from cd3t.config import TrainConfig, flatten
 from cd3t.errors import UserError, invalid
 
 FORMAT = 1
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times as fast, where it is built
 
 
 @contextmanager
@@ -33,22 +32,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
-def save_tensors(content: dict[str, Any], path: Path) -> None:
-    path.parent.mkdir(exist_ok=True)
-    with replacing(path) as file:
-        torch.save({**content, "format": FORMAT}, file)
-
-
-def load_tensors(path: Path) -> dict[str, Any]:
-    try:
-        content = torch.load(path, map_location="cpu", weights_only=True)
-    except (OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:
-        raise UserError(f"{path} cannot be read: {str(error).partition('. ')[0]}.") from error
-    _check_format(content, path)
-    return content
-
-
-def _check_format(content: dict[str, Any], path: Path) -> None:
+def check_format(content: dict[str, Any], path: Path) -> None:
     if content.get("format") != FORMAT:
         raise UserError(
             f"{path} has format {content.get('format')}, and this release of cd3t reads {FORMAT}."
@@ -63,12 +47,13 @@ class RunFolder:
         self.summary = path / "summary.json"
         self.state = path / "checkpoints" / "last.ckpt"
         self.policy = path / "checkpoints" / "policy.pt"
+        self.best_policy = path / "checkpoints" / "best.pt"
         self._lock = path / ".lock"
 
     def read_config(self) -> TrainConfig:
         self.read_summary()  # a newer format is a better message than its unknown keys
         try:
-            return TrainConfig.model_validate(yaml.safe_load(self.config.read_bytes()))
+            return TrainConfig.model_validate(yaml.load(self.config.read_bytes(), _LOADER))
         except FileNotFoundError as error:
             raise UserError(f"{self.path} is not a run folder: it has no config.yaml.") from error
         except (OSError, yaml.YAMLError) as error:
@@ -78,14 +63,39 @@ class RunFolder:
 
     def read_summary(self) -> dict[str, Any]:
         """Empty before the run has begun."""
-        if not self.summary.is_file():
-            return {}
-        try:
-            summary = json.loads(self.summary.read_bytes())
-        except ValueError as error:
-            raise UserError(f"{self.summary} cannot be read: {error}") from error
-        _check_format(summary, self.summary)
+        if summary := self.read_document("summary"):
+            check_format(summary, self.summary)
         return summary
+
+    def read_metrics(self) -> list[dict[str, Any]]:
+        """The whole lines. A run that is alive, or was killed, may end in half of one."""
+        if not self.metrics.is_file():
+            return []
+        *lines, last = self.metrics.read_bytes().split(b"\n")
+        try:
+            metrics = [json.loads(line) for line in lines if line.strip()]
+        except ValueError as error:
+            raise UserError(f"{self.metrics} cannot be read: {error}") from error
+        with suppress(ValueError):
+            metrics.append(json.loads(last))
+        return metrics
+
+    def read_document(self, name: str) -> dict[str, Any]:
+        """Empty if the run has not written it."""
+        path = self.path / f"{name}.json"
+        try:
+            return json.loads(path.read_bytes()) if path.is_file() else {}
+        except ValueError as error:
+            raise UserError(f"{path} cannot be read: {error}") from error
+
+    def in_use(self) -> bool:
+        if not self._lock.exists() or not os.access(self._lock, os.W_OK):
+            return self._lock.exists()  # another user's lock cannot be tried
+        try:
+            with FileLock(self._lock, blocking=False):
+                return False
+        except Timeout:
+            return True
 
     def write_config(self, config: TrainConfig) -> None:
         with replacing(self.config) as file:
@@ -123,7 +133,7 @@ class RunFolder:
     def claim(self, config: TrainConfig) -> Iterator[None]:
         """Hold the folder for this process. The system lets go of the lock if the process dies."""
         self.accept(config)  # before the lock file is written
-        lock = FileLock(self._lock, blocking=False)
+        lock = FileLock(self._lock, timeout=1)  # `in_use` holds it for a moment
         try:
             lock.acquire()
         except Timeout as error:

@@ -5,32 +5,18 @@ episodes through the whole network instead. The shards are fixed by the config a
 so the result is the same on any number of cores.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
-from threadpoolctl import threadpool_limits
-from torch import Tensor
+from torch import Tensor, nn
 
-from cd3t.algorithms.base import Losses, Phase
-from cd3t.data.episodes import Columns, Episodes
+from cd3t.algorithms.base import Losses
+from cd3t.data.episodes import Columns
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-
-@contextmanager
-def single_threaded_libraries() -> Iterator[None]:
-    """Threads inside a product would fight the shards for cores, and could change its rounding."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def deal(episodes: Sequence[Columns], shards: int) -> list[list[Columns]]:
@@ -45,39 +31,32 @@ def deal(episodes: Sequence[Columns], shards: int) -> list[list[Columns]]:
 
 
 class ShardedGradients:
-    def __init__(self, shards: int, threads: int, device: torch.device) -> None:
-        self.shards = shards if device.type == "cpu" else 1
-        self.device = device
-        helpers = min(threads, self.shards) - 1
+    def __init__(self, threads: int) -> None:
         self._pool = (
-            ThreadPoolExecutor(helpers, initializer=torch.set_num_threads, initargs=(1,))
-            if helpers
+            ThreadPoolExecutor(threads - 1, initializer=torch.set_num_threads, initargs=(1,))
+            if threads > 1
             else None
         )
 
-    def __call__(self, phase: Phase, sample: Sequence[Columns], seed: int) -> dict[str, Tensor]:
-        """Set the gradients of the phase's parameters, and return the mean of each loss term."""
-        parameters, parts = phase.parameters(), deal(sample, self.shards)
-
-        def forward(shard: int) -> Losses:
-            generator = torch.Generator(self.device).manual_seed(seed + shard)
-            return phase.losses(Episodes.join(parts[shard], self.device), generator)
-
-        shard_losses = self._map(forward, range(len(parts)))
+    def __call__(
+        self, forward: Callable[[int], Losses], shards: int, parameters: Sequence[nn.Parameter]
+    ) -> dict[str, Tensor]:
+        """Set the gradients of `parameters`, and return the mean of each loss term."""
+        shard_losses = self._map(forward, range(shards))
         counts = {
-            name: sum(each[name].samples for each in shard_losses) for name in shard_losses[0]
+            name: torch.stack([each[name].samples for each in shard_losses]).sum().clamp(min=1)
+            for name in shard_losses[0]
         }
+        scales = [loss.weight / counts[name] for name, loss in shard_losses[0].items()]
 
         def backward(losses: Losses) -> tuple[Tensor, ...]:
-            totals = [loss.total for loss in losses.values()]
-            scales = [torch.as_tensor(loss.weight / counts[name]) for name, loss in losses.items()]
-            return torch.autograd.grad(totals, parameters, scales)
+            return torch.autograd.grad([loss.total for loss in losses.values()], parameters, scales)
 
         gradients, *others = self._map(backward, shard_losses)
         for other in others:
             torch._foreach_add_(gradients, other)
         for parameter, gradient in zip(parameters, gradients, strict=True):
-            parameter.grad = gradient
+            parameter.grad = gradient.contiguous()  # fused optimisers assume the parameter's layout
         return {
             name: torch.stack([each[name].total.detach() for each in shard_losses]).sum() / count
             for name, count in counts.items()

@@ -22,3 +22,4 @@ diffusion:
   beta_end: 0.02
   widths: [128, 64, 32]
   token_width: 32
+td: ${td}

@@ -5,3 +5,4 @@ defaults:
 name: vdn
 _target_: cd3t.algorithms.q_learning.QLearning
 width: 64
+td: ${td}

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
-from cd3t.envs.base import EnvSpec
+from cd3t.envs.base import OTHER, SELF, TEAMMATE, Entities, EnvSpec
 from cd3t.validation import Count, NonNegative, Settings
 
 BENCHMARK = "lbf"
@@ -49,4 +50,14 @@ class ForagingTask(Settings):
             episode_limit=self.episode_limit,
             action_names=("none", "north", "south", "west", "east", "load"),
             movement_actions=(0, 1, 2, 3, 4),
+            unit_dim=obs_dim,
+            entities=self._entities(obs_dim),
         )
+
+    def _entities(self, obs_dim: int) -> Entities:
+        """An observation is a row for each player and food; the state, one for each observation."""
+        seen = np.roll(np.arange(obs_dim).reshape(-1, 3), -self.foods, 0)
+        sides = np.repeat([SELF, TEAMMATE, OTHER], [1, self.players - 1, self.foods])
+        blocks = np.arange(self.players * obs_dim).reshape(self.players, -1)
+        known = np.stack([np.roll(blocks, -agent, 0) for agent in range(self.players)])
+        return Entities(seen, sides, known, sides[: self.players])

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from cd3t.envs.base import EnvSpec
 from cd3t.envs.starcraft.catalogue import MAP_SIZE, catalogue, has_shields, heals, reward_scale
+from cd3t.envs.starcraft.entities import battle_entities
 from cd3t.errors import UserError, invalid
 from cd3t.validation import Count, Settings
 
@@ -86,6 +87,10 @@ class Scenario(Settings):
             episode_limit=self.episode_limit,
             action_names=actions,
             movement_actions=tuple(range(len(MOVEMENT_ACTIONS))),
+            unit_dim=4 + ally_extra,
+            entities=battle_entities(
+                allies, enemies, *map(has_shields, self.army_types()), self.type_columns(), own
+            ),
         )
 
 

@@ -1,4 +1,4 @@
-_target_: cd3t.nets.mixers.AttentionMixer
+_target_: cd3t.nets.attention_mixers.AttentionMixer
 _partial_: true
 heads: 8
 key_width: 32

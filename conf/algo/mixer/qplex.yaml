@@ -1,0 +1,9 @@
+_target_: cd3t.nets.attention_mixers.QPlex
+_partial_: true
+heads: 4
+key_width: 32
+hyper_width: 64
+weighted_heads: ${by_map:${map.name},false,{MMM2:true,3s5z_vs_3s6z:true}}
+logit_penalty: 0.001
+kernels: 4
+kernel_layers: 1
