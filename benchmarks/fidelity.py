@@ -6,7 +6,7 @@ from scipy import stats
 from cd3t.data.collector import Collector
 from cd3t.data.policy import RandomPolicy
 from cd3t.envs import make_env
-from cd3t.training.gradients import single_threaded_libraries
+from cd3t.training.machine import single_threaded_libraries
 
 EPISODES = 2000
 # The first training episode of public PyMARL logs, which is played at random. docs/simulator.md

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from cd3t.training.gradients import single_threaded_libraries
+from cd3t.training.machine import single_threaded_libraries
 
 os.environ["WANDB_ERROR_REPORTING"] = "false"
 

@@ -30,7 +30,7 @@ from cd3t.kernels.gru import Histories, unroll
 from cd3t.nets.agent import AgentInputs, Trunk
 from cd3t.nets.layers import frozen_copy, mlp
 from cd3t.nets.mixers import Mixer
-from cd3t.shapes import Hidden, Inputs
+from cd3t.shapes import Hidden
 from cd3t.validation import Count, Fraction, Natural, checked
 
 CLUSTERED_EPISODES = 32  # ACORM_oc clusters each agent's mean embedding over this many
@@ -177,22 +177,21 @@ class ACORM(Algorithm):
         action = epsilon_greedy(best, situation.available, exploration.epsilon, team_coin)
         return Decision(action, values, {"history": history, "hidden": hidden})
 
-    def embed(self, batch: Episodes) -> tuple[Inputs, Hidden]:
-        """Each agent's inputs, and the embedding e_i of its history."""
-        inputs = self.inputs(batch.obs, batch.previous_action)
-        return inputs, self.embedding(self.history(batch.histories(inputs)))
+    def embed(self, batch: Episodes) -> Hidden:
+        """The embedding e_i of each agent's history."""
+        return self.embedding(self.history(batch.agent_histories(self.inputs)))
 
     def decoder_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
         """The embedding must predict the agent's next observation and its identity."""
         rows, n = batch.action.shape
         identity = torch.eye(n, device=batch.obs.device).expand(rows, n, n)
-        errors = self.decoder(self.embed(batch)[1]) - torch.cat([following(batch.obs), identity], -1)
+        errors = self.decoder(self.embed(batch)) - torch.cat([following(batch.obs), identity], -1)
         return {"decoder": mean_over(batch.valid, errors.square().mean((1, 2)))}
 
     def contrastive_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
         """InfoNCE over agents, with those of the same cluster as positives (Section 2.1)."""
         with torch.no_grad():
-            embedding = self.embed(batch)[1]
+            embedding = self.embed(batch)
             keys = self.momentum_role(embedding)
             labels = self.fixed_labels[None]
             if self.cluster_at is None:
@@ -204,8 +203,7 @@ class ACORM(Algorithm):
 
     def td_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
         """QMIX's loss. The target network reads the online roles and state features."""
-        inputs, embedding = self.embed(batch)
-        roles = self.role(embedding)
+        inputs, roles = self.inputs(batch.obs, batch.previous_action), self.role(self.embed(batch))
         histories = batch.histories(torch.cat([inputs, roles], -1))
         state = self.state_features(batch.state).relu_()
         tokens = unroll(self.state_history, batch.histories(state[:, None])).view_as(roles)
@@ -224,7 +222,7 @@ class ACORM(Algorithm):
     @torch.no_grad()
     def cluster_once(self, progress: Progress) -> None:
         batch = progress.sample(CLUSTERED_EPISODES)
-        means = self.embed(batch)[1][batch.valid].mean(0, keepdim=True)
+        means = self.embed(batch)[batch.valid].mean(0, keepdim=True)
         generator = torch.Generator(means.device).manual_seed(progress.seed)
         self.fixed_labels.copy_(batched_kmeans(means, self.clusters, generator)[0])
 

@@ -133,7 +133,7 @@ class CDS(FlatQLearning):
         self, batch: Episodes, generator: torch.Generator
     ) -> Iterator[Transitions]:
         with torch.no_grad():
-            transitions = self.transitions(batch, self.online.trunk(self.histories(batch)))
+            transitions = self.transitions(batch, self.online.trunk(batch.agent_histories(self.inputs)))
         real = transitions.valid.nonzero()[:, 0]
         order = real[torch.randperm(len(real), generator=generator, device=real.device)]
         for rows in order.split(self.predictor_batch):
@@ -154,7 +154,7 @@ class CDS(FlatQLearning):
 
     def td_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
         """The TD loss on r + β r^I, and an L1 penalty that keeps the agents alike (Section 3.3)."""
-        histories, head = self.histories(batch), self.online.head
+        histories, head = batch.agent_histories(self.inputs), self.online.head
         assert isinstance(head, SharedAndLocal)
         with torch.no_grad():
             target = self.target(histories)

@@ -131,7 +131,7 @@ class GoMARL(FlatQLearning):
 
     def td_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
         """L_TD + L_g + λ_SD L_SD, the paper's whole objective."""
-        histories = self.histories(batch)
+        histories = batch.agent_histories(self.inputs)
         with torch.no_grad():
             target, _, _ = _estimate(self.target, histories)
         online, embedding, w1 = _estimate(self.online, histories)
@@ -158,7 +158,7 @@ class GoMARL(FlatQLearning):
             batch = progress.sample(self.regroup_batch_size)
             if len(batch.lengths) < self.regroup_batch_size:
                 return
-            hidden = self.online.trunk(self.histories(batch))
+            hidden = self.online.trunk(batch.agent_histories(self.inputs))
             weights += self.mixer.w1(hidden[batch.valid]).abs().mean((0, 2))
         groups = regrouped(self.mixer.group_of, weights, self.regroup_threshold)
         if (moved := groups != self.mixer.group_of).any():

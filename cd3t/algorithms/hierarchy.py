@@ -107,7 +107,7 @@ class Hierarchy(Algorithm):
 
     def td_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
         """L_ss for the selector (Eq. 6) and L_s for the subtask policies (Eq. 9)."""
-        histories = batch.histories(self.inputs(batch.obs, batch.previous_action))
+        histories = batch.agent_histories(self.inputs)
         decisions, timeline = batch.every(self.interval)
 
         def estimates(networks: TwoLevelNetworks) -> tuple[Estimate, Estimate]:

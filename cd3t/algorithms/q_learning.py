@@ -54,11 +54,8 @@ class FlatQLearning(Algorithm):
         action = epsilon_greedy(best, available, exploration.epsilon, exploration.for_action)
         return Decision(action, values, {"hidden": hidden})
 
-    def histories(self, batch: Episodes) -> Histories:
-        return batch.histories(self.inputs(batch.obs, batch.previous_action))
-
     def td_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
-        histories = self.histories(batch)
+        histories = batch.agent_histories(self.inputs)
         with torch.no_grad():
             target = self.target(histories)
         steps = Steps.of_actions(batch, self.one_hot_actions)

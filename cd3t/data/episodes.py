@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from cd3t.kernels.gru import Histories
+from cd3t.nets.agent import AgentInputs
 from cd3t.shapes import (
     Available,
     Choices,
@@ -50,6 +51,7 @@ class Episodes(NamedTuple):
     time: RowIndices  # the row's place in its episode
     lengths: Tensor  # rows in each episode
     longest: int  # no episode has more rows
+    ids: tuple[int, ...] | None = None  # in a batch from replay, the same each time it is drawn
 
     @classmethod
     def join(cls, episodes: Sequence[Columns], device: torch.device | str = "cpu") -> Self:
@@ -58,7 +60,9 @@ class Episodes(NamedTuple):
             for field in COLUMNS
         }
         lengths = [len(each["time"]) for each in episodes]
-        return cls(**tensors, lengths=torch.tensor(lengths, device=device), longest=max(lengths))
+        ids = tuple(int(each["serial"][0]) for each in episodes if "serial" in each)
+        on_device = torch.tensor(lengths, device=device)
+        return cls(**tensors, lengths=on_device, longest=max(lengths), ids=ids or None)
 
     @property
     def timeline(self) -> Timeline:
@@ -83,6 +87,12 @@ class Episodes(NamedTuple):
         """Inputs for each row and agent, in the form that a recurrent network replays."""
         return Histories.of(inputs, self.lengths, self.longest)
 
+    def agent_histories(self, inputs: AgentInputs) -> Histories:
+        """The same of the usual inputs, which no learning changes."""
+        entry = inputs.entry(self.previous_action)
+        histories = Histories.joining(self.obs, inputs.one_hots, entry, self.lengths, self.longest)
+        return histories._replace(episode_ids=self.ids)
+
     def every(self, interval: int) -> tuple[Tensor, Timeline]:
         """The same episodes at one row an `interval` steps: the rows kept, and their timeline.
 
@@ -99,7 +109,7 @@ class Episodes(NamedTuple):
         return rows, Timeline(reward, (within & self.terminated[spans]).any(1), self.valid[rows])
 
 
-COLUMNS = Episodes._fields[:-2]
+COLUMNS = Episodes._fields[:-3]
 
 
 def following(rows: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from cd3t import kernels
 from cd3t.jit import kernel
-from cd3t.kernels import gru_numba
+from cd3t.kernels.gru_numba import FusedGRU, Schedule
 from cd3t.kernels.lanes import LANES
 
 # Triton's blocks are powers of two, and wider weights would not stay on the chip.
@@ -18,7 +18,7 @@ TRITON_WIDTHS = (16, 32, 64) if find_spec("triton") else ()
 
 
 class Histories(NamedTuple):
-    """What each agent was given at each row, with repeats taken out.
+    """What each agent was given at each row, perhaps with repeats taken out.
 
     A dead agent is given the same at every step, so in a battle about a third of the rows repeat.
     The layers before the recurrence then see each input once.
@@ -28,58 +28,81 @@ class Histories(NamedTuple):
     source: Tensor  # [rows, agents]: which of `inputs`
     lengths: Tensor  # rows in each episode; any rows after the last episode are padding
     longest: int  # no episode has more rows
+    # Set where the inputs follow from the stored episodes alone, so that results may be reused.
+    episode_ids: tuple[int, ...] | None = None
 
     @classmethod
     def of(cls, inputs: Tensor, lengths: Tensor, longest: int) -> Self:
-        """`inputs` is [rows, agents, features]."""
-        if inputs.is_cpu and kernels.fused and not inputs.requires_grad:
-            distinct, source = map(torch.from_numpy, _without_repeats(inputs.contiguous().numpy()))
-            return cls(distinct, source, lengths, longest)
+        """Of any `inputs` [rows, agents, features], repeats and all."""
         flat = inputs.flatten(0, 1)
         source = torch.arange(len(flat), device=flat.device).view(inputs.shape[:2])
         return cls(flat, source, lengths, longest)
 
+    @classmethod
+    def joining(
+        cls, obs: Tensor, table: Tensor, entry: Tensor, lengths: Tensor, longest: int
+    ) -> Self:
+        """Of `obs` joined to `table[entry]`, neither of which takes a gradient."""
+        if not (obs.is_cpu and kernels.fused):
+            return cls.of(torch.cat([obs, F.embedding(entry, table)], -1), lengths, longest)
+        arrays = (each.contiguous().numpy() for each in (obs, table, entry, lengths))
+        distinct, source = map(torch.from_numpy, _without_repeats(*arrays))
+        return cls(distinct, source, lengths, longest)
+
 
 @kernel
-def _without_repeats(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    rows, agents, width = inputs.shape
-    distinct, count = np.empty((rows * agents, width), inputs.dtype), 0
-    source = np.empty((rows, agents), np.int64)
+def _without_repeats(
+    obs: np.ndarray, table: np.ndarray, entry: np.ndarray, lengths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    rows, agents, width = obs.shape
+    distinct, count = np.empty((rows * agents, width + table.shape[1]), obs.dtype), 0
+    source, starts = np.empty((rows, agents), np.int64), np.zeros(rows + 1, np.bool_)
+    starts[0] = starts[np.cumsum(lengths)] = True
     for row in range(rows):
         for agent in range(agents):
-            now, before, copy = inputs[row, agent], inputs[row - 1, agent], distinct[count]
-            differences = 0
-            for j in range(width):
-                copy[j] = now[j]
-                differences += now[j] != before[j]
-            fresh = differences > 0 or row == 0
-            source[row, agent] = count if fresh else source[row - 1, agent]
-            count += fresh
+            repeats = not starts[row] and entry[row, agent] == entry[row - 1, agent]
+            if repeats:
+                for j in range(width):
+                    repeats &= obs[row, agent, j] == obs[row - 1, agent, j]
+            source[row, agent] = source[row - 1, agent] if repeats else count
+            if not repeats:
+                for j in range(width):
+                    distinct[count, j] = obs[row, agent, j]
+                for j in range(table.shape[1]):
+                    distinct[count, np.uintp(width + j)] = table[entry[row, agent], j]
+                count += 1
     return distinct[:count], source
+
+
+def suits_numba(gru: nn.GRU, inputs: Tensor) -> bool:
+    in_lanes = gru.hidden_size % LANES == 0
+    return kernels.fused and inputs.is_cpu and inputs.dtype == torch.float32 and in_lanes
 
 
 def unroll(gru: nn.GRU, histories: Histories) -> Tensor:
     """Run a one-layer `gru` from a zero state over each episode: [rows, agents, width]."""
-    inputs, source, lengths, _ = histories
-    on_cpu = inputs.is_cpu and inputs.dtype == torch.float32 and gru.hidden_size % LANES == 0
-    on_gpu = inputs.is_cuda and gru.hidden_size in TRITON_WIDTHS
-    if not (kernels.fused and (on_cpu or on_gpu)):
-        return unroll_padded(gru, histories)
-    w_input, w_hidden, b_input, b_hidden = gru.parameters()
-    from_input = F.linear(inputs, w_input, b_input)
-    if on_cpu:
-        return gru_numba.Recurrence.apply(
-            from_input, w_hidden, b_hidden, source, lengths, torch.is_grad_enabled()
+    inputs, source, lengths, *_ = histories
+    w_input, w_hidden, b_input, b_hidden = gru.all_weights[0]
+    if suits_numba(gru, inputs):
+        counts = lengths.numpy()
+        schedule = Schedule.of(source.numpy(), counts.cumsum() - counts, counts)
+        if spare := -gru.input_size % LANES:
+            inputs, w_input = F.pad(inputs, (0, spare)), F.pad(w_input, (0, spare))
+        return FusedGRU.apply(
+            schedule, torch.is_grad_enabled(), inputs, w_input, w_hidden, b_input, b_hidden
         )
-    from cd3t.kernels import gru_triton
+    if kernels.fused and inputs.is_cuda and gru.hidden_size in TRITON_WIDTHS:
+        from cd3t.kernels.gru_triton import Recurrence
 
-    from_input = from_input.unflatten(0, source.shape)  # no repeats are taken out on a GPU
-    return gru_triton.Recurrence.apply(from_input, w_hidden, b_hidden, lengths)
+        # No repeats are taken out on a GPU.
+        from_input = F.linear(inputs, w_input, b_input).unflatten(0, source.shape)
+        return Recurrence.apply(from_input, w_hidden, b_hidden, lengths)
+    return unroll_padded(gru, histories)
 
 
 def unroll_padded(gru: nn.GRU, histories: Histories) -> Tensor:
     """The same through PyTorch's own GRU, with every episode as long as the longest."""
-    inputs, source, lengths, longest = histories
+    inputs, source, lengths, longest, _ = histories
     ends, row = lengths.cumsum(0), torch.arange(len(source), device=source.device)
     starts = ends - lengths
     # Past its end an episode runs on into the next. Those states are never read.

@@ -5,7 +5,8 @@ import torch.nn.functional as F
 from torch import nn
 
 from cd3t.envs.base import EnvSpec
-from cd3t.kernels.gru import Histories, unroll
+from cd3t.kernels.gru import Histories, suits_numba, unroll
+from cd3t.kernels.memo import Memo
 from cd3t.shapes import Choices, Hidden, Inputs, Observations
 
 
@@ -26,8 +27,11 @@ class AgentInputs(nn.Module):
         self.register_buffer("first_rows", torch.arange(spec.n_agents) * options + 1, False)
         self.width = spec.obs_dim + one_hots.shape[1]
 
+    def entry(self, previous_action: Choices) -> Choices:
+        return previous_action + self.first_rows
+
     def forward(self, obs: Observations, previous_action: Choices) -> Inputs:
-        return torch.cat([obs, F.embedding(previous_action + self.first_rows, self.one_hots)], -1)
+        return torch.cat([obs, F.embedding(self.entry(previous_action), self.one_hots)], -1)
 
 
 class Trunk(nn.Module):
@@ -37,9 +41,13 @@ class Trunk(nn.Module):
         super().__init__()
         self.embed = nn.Linear(n_inputs, width)
         self.gru = nn.GRU(width, width)
+        self._memo = Memo()
 
     def forward(self, histories: Histories) -> Hidden:
         """Replay whole episodes."""
+        frozen = not (self.embed.weight.requires_grad or torch.is_grad_enabled())
+        if frozen and histories.episode_ids and suits_numba(self.gru, histories.inputs):
+            return self._memo(self.embed, self.gru, histories)
         return unroll(self.gru, histories._replace(inputs=self.embed(histories.inputs).relu_()))
 
     def step(self, inputs: Inputs, hidden: Hidden | None) -> Hidden:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from cd3t.envs.base import EnvSpec
 from cd3t.nets import layers
-from cd3t.nets.layers import mlp, one_hot
+from cd3t.nets.layers import mlp, one_hot, rows_last
 from cd3t.nets.mixers import Joint, Mixer
 from cd3t.shapes import PerLearner, States
 from cd3t.validation import Count, NonNegative, checked
@@ -40,7 +40,7 @@ class AttentionMixer(Mixer):
     def credits(self, joint: Joint) -> torch.Tensor:
         """λ of Eq. 4 and 7, as [heads, agents, rows]: with rows last, the softmax vectorises."""
         features = self.state_features(joint.state).relu_()
-        queries = torch.addmm(self.query.bias[:, None], self.query.weight, features.T).relu_()
+        queries = rows_last(self.query, features.T).relu_()
         keys = self.key(joint.representations).unflatten(-1, (self.heads, -1))
         # Agents that choose alike share a key, so every choice is scored once and then looked up.
         keys = keys.transpose(0, 1) / math.sqrt(self.key_width)

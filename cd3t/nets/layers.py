@@ -57,6 +57,11 @@ def heads(count: int, *widths: int, last_bias: bool = True) -> nn.Sequential:
     return nn.Sequential(*layers)
 
 
+def rows_last(layer: nn.Linear, columns: Tensor) -> Tensor:
+    """`layer` on [features, rows]. With rows last, work on a few features vectorises."""
+    return torch.addmm(layer.bias[:, None], layer.weight, columns)
+
+
 def one_hot(choices: Tensor, count: int) -> Tensor:
     """As floats, and all zero for -1."""
     return (choices[..., None] == torch.arange(count, device=choices.device)).float()

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import nn
 
 from cd3t.envs.base import EnvSpec
-from cd3t.nets.layers import mlp
+from cd3t.nets.layers import rows_last
 from cd3t.shapes import Available, Choices, PerAgent, PerLearner, PerRow, Representations, States, Values
 from cd3t.validation import Count, checked
 
@@ -54,13 +54,18 @@ class QMixer(Mixer):
     @checked
     def __init__(self, spec: EnvSpec, latent_dim: int, width: Count, hyper_width: Count) -> None:
         super().__init__(spec, latent_dim)
-        self.w_in = mlp(spec.state_dim, hyper_width, spec.n_agents * width)
-        self.b_in = nn.Linear(spec.state_dim, width)
-        self.w_out = mlp(spec.state_dim, hyper_width, width)
-        self.b_out = mlp(spec.state_dim, width, 1)
+        # Four networks read the state. Their first layers are one, as one product is faster.
+        self.widths = [hyper_width, hyper_width, width, width]
+        self.first_layers = nn.Linear(spec.state_dim, sum(self.widths))
+        self.w_in = nn.Linear(hyper_width, spec.n_agents * width)
+        self.w_out = nn.Linear(hyper_width, width)
+        self.b_out = nn.Linear(width, 1)
 
     def forward(self, joint: Joint) -> PerLearner:
-        q, state = joint.q, joint.state
-        w_in = self.w_in(state).abs().unflatten(-1, (q.shape[-1], -1))
-        hidden = F.elu((q[..., None] * w_in).sum(1) + self.b_in(state))
-        return (hidden * self.w_out(state).abs()).sum(-1, keepdim=True) + self.b_out(state)
+        first = rows_last(self.first_layers, joint.state.T)
+        for_w_in, for_w_out, for_b_out, b_in = first.split(self.widths)
+        q = joint.q.T.contiguous()
+        w_in = rows_last(self.w_in, for_w_in.relu()).abs().unflatten(0, (len(q), -1))
+        hidden = F.elu((q[:, None] * w_in).sum(0) + b_in)
+        w_out = rows_last(self.w_out, for_w_out.relu()).abs()
+        return ((hidden * w_out).sum(0) + rows_last(self.b_out, for_b_out.relu())).T

@@ -22,6 +22,7 @@ from cd3t.envs.starcraft.sim.records import (
     LOOPS_PER_STEP,
     NOBODY,
     RULES,
+    UNIT,
     WALKING,
     Battle,
     Rules,
@@ -37,6 +38,8 @@ from cd3t.jit import inline_kernel, kernel
 VERSION = "2"
 # SMAC lets the game run for two loops after it clears the map, so the enemy is already under way.
 HEAD_START = 2
+# NumPy copies records field by field, and plain bytes many times as fast.
+_RECORD_BYTES = np.dtype((np.void, UNIT.itemsize))
 
 
 class Simulator(Env):
@@ -70,6 +73,7 @@ class Simulator(Env):
         self.rules["smacv2"], self.rules["hunt"] = smacv2, scenario.hunt
         self.rules["scripted_allies"] = heuristic
         self.terrain = load_terrain(scenario.terrain)
+        self._last_lineup: object = None
         self._deploy(np.random.default_rng(seed))  # a scenario that cannot fit is refused at once
 
     def fresh_units(self, types: Sequence[str]) -> np.ndarray:
@@ -78,7 +82,7 @@ class Simulator(Env):
         return self._kinds[[self._kind_index[name, i < allies] for i, name in enumerate(types)]]
 
     def reset(self, seeds: Sequence[int]) -> View:
-        self.units = np.stack([self._deploy(np.random.default_rng(seed)) for seed in seeds])
+        self.units = np.stack([self._deploy(np.random.default_rng(seed)) for seed in seeds]).view(UNIT)
         self._battles = np.zeros(len(seeds), BATTLE)
         self._battles["random"] = seeds
         # A weapon's blows land before it strikes again: two at most, or two a unit for beams.
@@ -89,23 +93,30 @@ class Simulator(Env):
 
     def _deploy(self, rng: np.random.Generator) -> np.ndarray:
         types, points, goal = self.scenario.lineup(rng)
-        units, allies = self.fresh_units(types), self.spec.n_agents
-        if not place(units, points, self.terrain.passable, SPIRAL):
-            raise UserError(f"The terrain of {self.task} has no room for all of its units.")
-        units["goal_x"], units["goal_y"] = units["x"], units["y"]
+        if (lineup := (types, points.tobytes())) != self._last_lineup:  # SMAC's never changes
+            self._last_lineup, self._formation = lineup, self._form_up(types, points)
+        (placed, order), allies = self._formation, self.spec.n_agents
+        units, order = placed.view(_RECORD_BYTES).copy().view(UNIT), order.copy()
         units["scan_phase"] = rng.integers(SCAN_PERIOD, size=len(units))
         if goal is not None:
             enemies = units[allies:]
             enemies["order"], enemies["goal_x"], enemies["goal_y"] = ATTACK_MOVE, *goal
+        if not self.sort_enemies:
+            # The game lists its units anew at each reset, in no fixed order. RODE's authors say so
+            # in github.com/TonghanWang/RODE/issues/10.
+            rng.shuffle(order[allies:])
+        return units.view(_RECORD_BYTES)[order]
+
+    def _form_up(self, types: Sequence[str], points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The units in their places, and their order by side, type and place."""
+        units, allies = self.fresh_units(types), self.spec.n_agents
+        if not place(units, points, self.terrain.passable, SPIRAL):
+            raise UserError(f"The terrain of {self.task} has no room for all of its units.")
+        units["goal_x"], units["goal_y"] = units["x"], units["y"]
         # The game numbers the agents' types alphabetically, and the enemy's by their stock ids.
         ranks = [*np.unique(types[:allies], return_inverse=True)[1]]
         ranks += [catalogue("units")[name]["id"] for name in types[allies:]]
-        order = np.lexsort((units["y"], units["x"], ranks, ~units["allied"]))
-        if not self.sort_enemies:
-            # The game lists its units anew at each reset, in no fixed order (RODE's authors,
-            # github.com/TonghanWang/RODE/issues/10).
-            rng.shuffle(order[allies:])
-        return units[order]
+        return units, np.lexsort((units["y"], units["x"], ranks, ~units["allied"]))
 
     def step(self, slots: np.ndarray, actions: np.ndarray) -> Step:
         check_moves(self.spec, len(self.units), slots, actions)

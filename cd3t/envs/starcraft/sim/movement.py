@@ -64,29 +64,48 @@ def head_for(
         if not turn(unit, dx, dy):
             return False
         look = max(min(LOOK_AHEAD, length, to_go), unit.speed)
-        if _blocked(unit, dx, dy, look, units, 1):
-            dx, dy = _steer(unit, dx, dy, _blocked(unit, dx, dy, look, units, HEADINGS), terrain)
+        if _way_is_barred(unit, dx, dy, look, units):
+            dx, dy = _steer(unit, dx, dy, _barred_headings(unit, dx, dy, look, units), terrain)
     unit.moving = True
     _drive(unit, dx * unit.speed, dy * unit.speed)
     return False
 
 
 @inline_kernel
-def _blocked(unit: Unit, dx: float, dy: float, look: float, units: np.ndarray, count: int) -> int:
-    """Which of `count` headings, anticlockwise from (dx, dy), run into a firm body: a bit each."""
-    blocked = 0
+def _obstacle(unit: Unit, index: int, look: float, units: np.ndarray) -> tuple[bool, float]:
+    """Whether a body is firm and near, and the square of the length of a tangent to it.
+
+    This runs for every pair of units in every loop, so it is written without branches.
+    """
+    other = units[index]
+    square, touch = (other.x - unit.x) ** 2 + (other.y - unit.y) ** 2, closest(unit, other)
+    firm = other.planted | (other.allied != unit.allied) | (other.speed == 0)
+    solid = (other.life > 0) & (other.moves_by == unit.moves_by) & (index != unit.target)
+    return firm & solid & (square < (touch + look) ** 2), max(square - touch**2, 0.01)
+
+
+@inline_kernel
+def _way_is_barred(unit: Unit, dx: float, dy: float, look: float, units: np.ndarray) -> bool:
+    barred = False
     for i in range(len(units)):
-        other = units[i]
-        x, y = other.x - unit.x, other.y - unit.y
-        square, touch = x * x + y * y, closest(unit, other)
-        if square >= (touch + look) ** 2 or other.life <= 0 or other.moves_by != unit.moves_by:
-            continue
-        if i != unit.target and (other.planted or other.allied != unit.allied or other.speed == 0):
+        counts, tangent_square = _obstacle(unit, i, look, units)
+        ahead = (units[i].x - unit.x) * dx + (units[i].y - unit.y) * dy
+        barred |= counts & (ahead * abs(ahead) > tangent_square)
+    return barred
+
+
+@inline_kernel
+def _barred_headings(unit: Unit, dx: float, dy: float, look: float, units: np.ndarray) -> int:
+    """One bit for each heading, anticlockwise from (dx, dy)."""
+    barred = 0
+    for i in range(len(units)):
+        counts, tangent_square = _obstacle(unit, i, look, units)
+        if counts:
+            x, y, tangent = units[i].x - unit.x, units[i].y - unit.y, math.sqrt(tangent_square)
             ahead, left = x * dx + y * dy, y * dx - x * dy
-            tangent = math.sqrt(max(square - touch**2, 0.01))
-            for heading in range(count):
-                blocked |= (ahead * COS[heading] + left * SIN[heading] > tangent) << heading
-    return blocked
+            for heading in range(HEADINGS):
+                barred |= (ahead * COS[heading] + left * SIN[heading] > tangent) << heading
+    return barred
 
 
 @inline_kernel
