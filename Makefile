@@ -1,9 +1,11 @@
 PYTHON ?= python3
 # Extra arguments for pip, such as PIP_ARGS=torch==2.13.0.
 PIP_ARGS ?=
+# Which runs to time, such as BENCH_ARGS="--methods qmix --set device=cuda".
+BENCH_ARGS ?=
 BIN := .venv/bin
 
-.PHONY: install train test lint bench fidelity
+.PHONY: install train test test-gpu test-slurm stress lint bench fidelity
 
 install: .venv/installed
 
@@ -16,7 +18,17 @@ train: install
 	$(BIN)/python -m cd3t.train experiment=demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+test-gpu: install
+	$(BIN)/python -m cd3t.train device=cuda experiment=smoke engine=builtin wandb.mode=disabled
+	$(BIN)/pytest -m gpu
+
+test-slurm: install
+	$(BIN)/pytest -m slurm
+
+stress: install
+	$(BIN)/pytest -m stress --capture no
 
 lint: install
 	$(BIN)/ruff check .
@@ -24,7 +36,7 @@ lint: install
 	$(BIN)/mypy
 
 bench: install
-	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/training.py $(BENCH_ARGS)
 	$(BIN)/python benchmarks/environments.py
 
 fidelity: install

@@ -1,6 +1,5 @@
 """Random play on the simulator beside random play on the real game, as a Markdown table."""
 
-import torch
 from scipy import stats
 
 from cd3t.data.collector import Collector
@@ -30,7 +29,7 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     for name, (count, real_return, deviation, real_length) in REAL_GAME.items():
         env = make_env("smac", name, engine="builtin")
-        means = Collector(env, RandomPolicy(), torch.device("cpu")).score(range(EPISODES)).means()
+        means = Collector(env, RandomPolicy()).score(range(EPISODES)).means()
         margin = max(0.1 * real_return, stats.t.ppf(0.995, count - 1) * deviation / count**0.5)
         return_mark = " **miss**" * bool(abs(means["return"] - real_return) > margin)
         length_mark = " **miss**" * (abs(means["length"] / real_length - 1) > 0.2)

@@ -1,6 +1,7 @@
 """What the entry points share. It imports nothing heavy, so that `--help` answers at once."""
 
 import hashlib
+import os
 import re
 import secrets
 import time
@@ -19,7 +20,9 @@ _PACKAGE = Path(__file__).resolve().parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 # Keys that can change between two launches of one job, and so must not name its folder.
-_INCIDENTAL = re.compile(r"(name|sweep|steps|device|threads|workers|kernels|launcher|wandb|checkpoint|hydra)\b")
+_INCIDENTAL = re.compile(
+    r"(name|sweep|steps|device|threads|workers|kernels|launcher|wandb|checkpoint|hydra)\b"
+)
 _LONGEST_FOLDER_NAME = 200
 
 
@@ -30,9 +33,18 @@ def launch_name() -> str:
 def job_folder(overrides: Sequence[str]) -> str:
     """The folder of one job in a sweep, named by its overrides in any order."""
     kept = sorted(each for each in overrides if not _INCIDENTAL.match(each.lstrip("+~")))
-    exact = ",".join(kept) or "default"
+    return safe_name(",".join(kept) or "default")
+
+
+def safe_name(exact: str) -> str:
+    """A file name that is `exact` where that is safe, and that no other text shares."""
     safe = re.sub(r"[^\w=,.+-]", "_", exact, flags=re.ASCII)[:_LONGEST_FOLDER_NAME]
     return safe if safe == exact else f"{safe}-{hashlib.sha256(exact.encode()).hexdigest()[:8]}"
+
+
+def usable_cores() -> int:
+    """Under SLURM or `taskset`, only the cores that this process was given."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def by_map(name: str, default: Any, exceptions: Mapping[str, Any]) -> Any:
@@ -45,6 +57,7 @@ def register_resolvers() -> None:
     OmegaConf.register_new_resolver("launch_name", launch_name, use_cache=True, replace=True)
     OmegaConf.register_new_resolver("job_folder", job_folder, replace=True)
     OmegaConf.register_new_resolver("by_map", by_map, replace=True)
+    OmegaConf.register_new_resolver("cores", usable_cores, replace=True)
 
 
 @contextmanager
@@ -53,6 +66,10 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except UserError as error:
+        message = str(error)
+    except OSError as error:  # such as a full disk, or a folder that cannot be written to
+        if error.errno is None:
+            raise
         message = str(error)
     else:
         return

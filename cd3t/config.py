@@ -96,7 +96,6 @@ class TaskConfig(Settings):
     seed: Annotated[int, Field(ge=0)]
 
 
-
 class TrainConfig(TaskConfig):
     name: str
     steps: Count
@@ -141,12 +140,18 @@ class EvaluateConfig(TaskConfig):
     episodes: Annotated[int, Field(gt=0, le=1_000_000)]
 
 
-Config = TypeVar("Config", bound=TaskConfig)
+class ReportConfig(Settings):
+    runs: str
+    out: str
+    wandb: bool
+
+
+Config = TypeVar("Config", bound=Settings)
 
 
 def parse(kind: type[Config], composed: DictConfig) -> Config:
     """Resolve and check what Hydra composed."""
-    if composed.map.env != composed.env.name:
+    if "map" in composed and composed.map.env != composed.env.name:
         raise UserError(
             f"map={composed.map.name} belongs to env={composed.map.env}, "
             f"not to env={composed.env.name}."

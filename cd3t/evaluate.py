@@ -7,12 +7,13 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from cd3t.cli import CONF, plain_errors
-from cd3t.config import EvaluateConfig, parse
 from cd3t.errors import UserError
 
 
 @hydra.main(config_path=str(CONF), config_name="evaluate", version_base="1.3")
 def main(composed: DictConfig) -> None:
+    from cd3t.config import EvaluateConfig, parse  # `--help` is spared this import
+
     with plain_errors():
         for override in HydraConfig.get().overrides.task if composed.run else ():
             if override.lstrip("+~").startswith(("env", "map")):

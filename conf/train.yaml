@@ -54,6 +54,9 @@ wandb:
   entity: null
 
 hydra:
+  callbacks:
+    freeze_configs:
+      _target_: cd3t.sweeps.FreezeConfigs
   run:
     dir: outputs/${name}
   sweep:

@@ -1,8 +1,10 @@
 import os
 
 import pytest
+import wandb
 
 from cd3t.training.machine import single_threaded_libraries
+from tests.support.wandb_server import KEY, WandbServer
 
 os.environ["WANDB_ERROR_REPORTING"] = "false"
 
@@ -19,3 +21,22 @@ def _no_outside_accounts(monkeypatch, tmp_path):
     for name in ("WANDB_API_KEY", "WANDB_MODE", "WANDB_BASE_URL", "NETRC", "SC2PATH"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(tmp_path))
+
+
+@pytest.fixture
+def fresh_wandb():
+    wandb.teardown()
+    yield
+    wandb.teardown()
+
+
+@pytest.fixture
+def wandb_server(_no_outside_accounts, monkeypatch):
+    """The real client, logged in to a mock."""
+    with WandbServer() as server:
+        monkeypatch.setenv("WANDB_BASE_URL", server.url)
+        monkeypatch.setenv("WANDB_API_KEY", KEY)
+        wandb.teardown()
+        yield server
+        wandb.teardown()
+        server.shutdown()

@@ -22,14 +22,14 @@ from cd3t.algorithms.base import (
     mean_over,
 )
 from cd3t.algorithms.kmeans import batched_kmeans
-from cd3t.algorithms.td import Estimate, Steps, TemporalDifference, epsilon_greedy, greedy
+from cd3t.algorithms.td import Estimate, Steps, TemporalDifference, epsilon_greedy
 from cd3t.data.episodes import Episodes, following
 from cd3t.data.policy import Decision, Exploration, Memory, Situation
 from cd3t.envs.base import EnvSpec
 from cd3t.kernels.gru import Histories, unroll
 from cd3t.nets.agent import AgentInputs, Trunk
 from cd3t.nets.layers import frozen_copy, mlp
-from cd3t.nets.mixers import Mixer
+from cd3t.nets.mixers import Mixer, greedy
 from cd3t.shapes import Hidden
 from cd3t.validation import Count, Fraction, Natural, checked
 
@@ -55,11 +55,15 @@ class RoleAttention(nn.Module):
 
 
 class ValueNetworks(nn.Module):
-    def __init__(self, trunk: Trunk, head: nn.Linear, attention: RoleAttention, mixer: Mixer) -> None:
+    def __init__(
+        self, trunk: Trunk, head: nn.Linear, attention: RoleAttention, mixer: Mixer
+    ) -> None:
         super().__init__()
         self.trunk, self.head, self.attention, self.mixer = trunk, head, attention, mixer
 
-    def forward(self, histories: Histories, state: Tensor, tokens: Tensor, roles: Tensor) -> Estimate:
+    def forward(
+        self, histories: Histories, state: Tensor, tokens: Tensor, roles: Tensor
+    ) -> Estimate:
         context = torch.cat([state, self.attention(tokens, roles)], -1)
         values = self.head(self.trunk(histories))
         return Estimate(values, lambda joint: self.mixer(joint._replace(state=context)))
@@ -146,7 +150,10 @@ class ACORM(Algorithm):
         )
         td = Objective(
             "td",
-            [nn.ModuleList([self.online, self.state_features, self.state_history]), nn.ModuleList([*encoder, self.role])],
+            [
+                nn.ModuleList([self.online, self.state_features, self.state_history]),
+                nn.ModuleList([*encoder, self.role]),
+            ],
             self.td_losses,
             due=lambda progress: progress.updates >= self.td_from,
             lr_scale=lambda progress: (

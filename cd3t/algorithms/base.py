@@ -85,6 +85,7 @@ class Algorithm(nn.Module, ABC):
     online: nn.Module
     target: nn.Module
     noise_width = 4  # uniform draws for each agent and step
+    unnamed_subtasks = 0  # subtasks that it chooses among, where they are not sets of actions
     rollout_steps: int | None = None  # an on-policy method learns from this many steps at a time
 
     def __init__(self) -> None:

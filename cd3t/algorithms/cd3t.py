@@ -11,9 +11,9 @@ from typing import Literal
 import torch
 from torch import nn
 
-from cd3t.algorithms.base import Losses, Objective, Phase, Progress, mean_over
+from cd3t.algorithms.base import Loss, Losses, Objective, Phase, Progress, mean_over
 from cd3t.algorithms.hierarchy import Hierarchy
-from cd3t.algorithms.subtasks import Subtasks, clusters_of, with_movement
+from cd3t.algorithms.subtasks import Subtasks, clusters_of, with_movement, without_singletons
 from cd3t.algorithms.td import TemporalDifference
 from cd3t.data.episodes import Episodes, following
 from cd3t.envs.base import EnvSpec
@@ -21,7 +21,10 @@ from cd3t.nets.diffusion import Diffusion
 from cd3t.nets.effects import ActionEncoder, EffectPredictor
 from cd3t.nets.layers import one_hot
 from cd3t.nets.mixers import Mixer
+from cd3t.shapes import PerAgent
 from cd3t.validation import Count, NonNegative, checked
+
+EPISODES_TO_SURVEY = 256  # for the actions that agents have had the choice of
 
 
 class CD3T(Hierarchy):
@@ -34,7 +37,8 @@ class CD3T(Hierarchy):
         mixer: Callable[..., Mixer],
         diffusion: Callable[..., Diffusion] | None,
         subtasks: Count,
-        action_sets: Literal["with_movement", "clusters"],
+        action_sets: Literal["repaired", "clusters"],
+        whiten: bool,
         interval: Count,
         cluster_at: Count,
         width: Count,
@@ -47,38 +51,56 @@ class CD3T(Hierarchy):
         unformed = Subtasks(spec, subtasks, latent_dim, slots=subtasks, in_use=subtasks)
         super().__init__(spec, unformed, mixer, interval, width, td)
         self.spec, self.cluster_at, self.action_sets = spec, cluster_at, action_sets
+        self.whiten = whiten
         self.reward_weight, self.diffusion_weight = reward_weight, diffusion_weight
         self.encoder = ActionEncoder(spec.n_actions, width, latent_dim)
         self.predictor = EffectPredictor(spec, latent_dim, width, context_dim)
         self.diffusion = diffusion(spec=spec, latent_dim=latent_dim) if diffusion else None
 
     def phases(self) -> list[Phase]:
-        parts = nn.ModuleList(part for part in (self.encoder, self.predictor, self.diffusion) if part)
+        parts = nn.ModuleList(
+            part for part in (self.encoder, self.predictor, self.diffusion) if part
+        )
         representations = Objective("representations", [parts], self.representation_losses)
         start = self.cluster_at
         return [
             Phase("pretraining", 0, [representations], random_play=True),
-            Phase("q-learning", start, [self.td_objective], begin=self.cluster, explores_from=start),
+            Phase(
+                "q-learning", start, [self.td_objective], begin=self.cluster, explores_from=start
+            ),
         ]
 
     def representation_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
-        """L = L_p + η_d L_d (Eq. 3), where L_p is Eq. 2 and L_d is Eq. 1."""
+        """L = L_p + η_d L_d (Eq. 3), where L_p is Eq. 2 and L_d is Eq. 1.
+
+        Agents without a choice are left out. Or no-op would stand for being dead, which is so
+        unlike any action that it would take a cluster for itself.
+        """
         z = one_hot(batch.action, self.spec.n_actions) @ self.encoder()
         next_obs, reward = self.predictor(z, batch.obs, batch.action)
-        obs_errors = (next_obs - following(batch.obs)).square().sum((1, 2))
-        reward_errors = (reward - batch.reward[:, None]).square().sum(1)
+        acting = batch.acting
+
+        def summed_over_agents(errors: PerAgent, weight: float) -> Loss:
+            return mean_over(batch.valid, torch.where(acting, errors, 0).sum(1), weight)
+
         losses = {
-            "observation": mean_over(batch.valid, obs_errors),
-            "reward": mean_over(batch.valid, reward_errors, self.reward_weight),
+            "observation": summed_over_agents((next_obs - following(batch.obs)).square().sum(2), 1),
+            "reward": summed_over_agents(
+                (reward - batch.reward[:, None]).square(), self.reward_weight
+            ),
         }
         if self.diffusion:
             # z is not detached: this gradient is diffusion's only way to shape the subtasks.
-            noise_errors = self.diffusion(z, batch.obs, batch.action, generator).mean(1)
-            losses["diffusion"] = mean_over(batch.valid, noise_errors, self.diffusion_weight)
+            noise_errors = self.diffusion(z, batch.obs, batch.action, generator)
+            losses["diffusion"] = mean_over(acting, noise_errors, self.diffusion_weight)
         return losses
 
     def cluster(self, progress: Progress) -> None:
         z = self.encoder().detach().cpu()
-        members = clusters_of(z, self.subtasks.clusters, progress.seed)
-        allowed = members if self.action_sets == "clusters" else with_movement(members, self.spec)
-        self.subtasks.form(z, members, allowed, averaged=members)
+        played = progress.sample(EPISODES_TO_SURVEY)
+        chosen = played.action[played.acting].bincount(minlength=len(z)).cpu() > 0
+        members = clusters_of(z, self.subtasks.clusters, progress.seed, chosen)
+        allowed = members
+        if self.action_sets == "repaired":
+            allowed = with_movement(without_singletons(members & chosen, z) | members, self.spec)
+        self.subtasks.form(z, members, allowed, averaged=members, whiten=self.whiten)

@@ -109,7 +109,9 @@ class CDS(FlatQLearning):
             optimizer=self.predictor_optimizer,
             max_grad_norm=1,
         )
-        return [Phase("q-learning", 0, [predictors, Objective("td", [self.online], self.td_losses)])]
+        return [
+            Phase("q-learning", 0, [predictors, Objective("td", [self.online], self.td_losses)])
+        ]
 
     def before_round(self, progress: Progress) -> None:
         faded = self.fade_rate * max(progress.steps / FADES_FROM - 1, 0)
@@ -133,7 +135,9 @@ class CDS(FlatQLearning):
         self, batch: Episodes, generator: torch.Generator
     ) -> Iterator[Transitions]:
         with torch.no_grad():
-            transitions = self.transitions(batch, self.online.trunk(batch.agent_histories(self.inputs)))
+            transitions = self.transitions(
+                batch, self.online.trunk(batch.agent_histories(self.inputs))
+            )
         real = transitions.valid.nonzero()[:, 0]
         order = real[torch.randperm(len(real), generator=generator, device=real.device)]
         for rows in order.split(self.predictor_batch):
@@ -141,7 +145,10 @@ class CDS(FlatQLearning):
 
     def predictor_losses(self, transitions: Transitions, generator: torch.Generator) -> Losses:
         log_p, log_q = self.predictors(transitions)
-        return {"p": mean_over(transitions.valid, -log_p), "q": mean_over(transitions.valid, -log_q)}
+        return {
+            "p": mean_over(transitions.valid, -log_p),
+            "q": mean_over(transitions.valid, -log_q),
+        }
 
     @torch.no_grad()
     def intrinsic_reward(self, batch: Episodes, hidden: Hidden, values: Values) -> PerRow:
@@ -150,7 +157,9 @@ class CDS(FlatQLearning):
         log_own = (self.beta_1 * values).log_softmax(-1)
         log_mean = values.log_softmax(-1).logsumexp(1, keepdim=True) - math.log(self.spec.n_agents)
         divergence = (log_own.exp() * (log_own - log_mean)).sum(-1)
-        return ((self.beta_1 * log_q - log_p).view_as(divergence) + self.beta_2 * divergence).mean(1)
+        return ((self.beta_1 * log_q - log_p).view_as(divergence) + self.beta_2 * divergence).mean(
+            1
+        )
 
     def td_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
         """The TD loss on r + β r^I, and an L1 penalty that keeps the agents alike (Section 3.3)."""

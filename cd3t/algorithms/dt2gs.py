@@ -13,12 +13,13 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from cd3t.algorithms.base import Algorithm, Losses, Objective, Phase, mean_over
-from cd3t.algorithms.td import TemporalDifference, greedy, value_of
+from cd3t.algorithms.td import TemporalDifference, value_of
 from cd3t.data.episodes import Episodes
 from cd3t.data.policy import Decision, Exploration, Memory, Situation
 from cd3t.envs.base import EnvSpec
 from cd3t.nets.entities import EntityRows, SubtaskEncoder, SubtaskTransformer
 from cd3t.nets.layers import one_hot
+from cd3t.nets.mixers import greedy
 from cd3t.validation import Count, Fraction, NonNegative, Positive, checked
 
 TINY = 1e-7  # keeps uniform noise away from 0 and 1
@@ -146,7 +147,8 @@ class DT2GS(Algorithm):
         self.rollout_steps, self.epochs, self.minibatches = rollout_steps, epochs, minibatches
         self.chunk_length, self.decay_steps = chunk_length, decay_steps
         self.clip, self.entropy_weight, self.huber_delta = clip, entropy_weight, huber_delta
-        self.subtasks, self.latent_dim = subtasks, latent_dim
+        self.subtasks = self.unnamed_subtasks = subtasks
+        self.latent_dim = latent_dim
         self.noise_width = latent_dim + subtasks + spec.n_actions
         self.lambda_returns = TemporalDifference(discount=discount, trace=gae_lambda)
 
@@ -179,7 +181,7 @@ class DT2GS(Algorithm):
         return [Phase("ppo", 0, [ppo])]
 
     def policy(self, features: Tensor, available: Tensor) -> Tensor:
-        """Log-probabilities. The agent's own row scores movement, and an enemy's an attack on it."""
+        """Log-probabilities. The agent's row scores movement, and an enemy's an attack on it."""
         scores = self.logits(features)
         logits = torch.cat([scores[..., 0, :], scores[..., 1:, :].mean(-1)], -1)
         return torch.where(available, logits, -1e10).log_softmax(-1)
@@ -192,7 +194,9 @@ class DT2GS(Algorithm):
         normal = torch.special.ndtri(for_cognition.clamp(TINY, 1 - TINY))
         before = memory.get("hidden", torch.zeros_like(normal))
         previous = memory.get("subtask", torch.zeros_like(for_subtask))
-        hidden = encoder.advance(encoder.cognition(*encoder.beliefs(entities), normal), previous, before)
+        hidden = encoder.advance(
+            encoder.cognition(*encoder.beliefs(entities), normal), previous, before
+        )
         sampling = float(not exploration.testing)
         subtask = encoder.subtask(hidden, sampling * gumbel(for_subtask))
         log_probs = self.policy(self.actor.features(entities, subtask), situation.available)
@@ -217,7 +221,9 @@ class DT2GS(Algorithm):
             before[rows] = after[rows - 1] * (time > 0)
             after[rows] = encoder.advance(cognition, subtask[rows - 1] * (time > 0), before[rows])
             subtask[rows] = encoder.subtask(after[rows], noise[rows])
-            value[rows] = self.value(self.critic.features(known[rows], subtask[rows]).mean(-2))[..., 0]
+            value[rows] = self.value(self.critic.features(known[rows], subtask[rows]).mean(-2))[
+                ..., 0
+            ]
         return value, subtask.argmax(-1), before
 
     def chunks(self, batch: Episodes, generator: torch.Generator) -> Chunks:

@@ -43,7 +43,7 @@ class SpecialisedHead(nn.Module):
 
 
 class GroupMixer(Mixer):
-    """It has networks for as many groups as there are agents. Groups without members add nothing."""
+    """It has networks for as many groups as there are agents. Empty groups add nothing."""
 
     group_of: Tensor
 
@@ -89,7 +89,9 @@ def regrouped(group_of: Tensor, weights: Tensor, threshold: float) -> Tensor:
     """Agents whose weight is below `threshold` × their group's mean move on to the next group."""
     peers = (group_of[:, None] == group_of).float()
     size = peers.sum(1)
-    return group_of + ((weights < threshold * (peers @ weights) / size) & (size >= SMALLEST_TO_SPLIT))
+    return group_of + (
+        (weights < threshold * (peers @ weights) / size) & (size >= SMALLEST_TO_SPLIT)
+    )
 
 
 class GoMARL(FlatQLearning):

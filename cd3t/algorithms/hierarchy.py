@@ -8,13 +8,13 @@ from torch import Tensor, nn
 
 from cd3t.algorithms.base import Algorithm, Losses, Objective
 from cd3t.algorithms.subtasks import Subtasks
-from cd3t.algorithms.td import Estimate, Steps, TemporalDifference, epsilon_greedy, greedy
+from cd3t.algorithms.td import Estimate, Steps, TemporalDifference, epsilon_greedy
 from cd3t.data.episodes import Episodes
 from cd3t.data.policy import Decision, Exploration, Memory, Situation
 from cd3t.envs.base import EnvSpec
 from cd3t.nets.agent import AgentInputs, Trunk
 from cd3t.nets.layers import frozen_copy, mlp
-from cd3t.nets.mixers import Mixer
+from cd3t.nets.mixers import Mixer, greedy
 from cd3t.shapes import Choices, Hidden, Values
 
 
@@ -100,7 +100,7 @@ class Hierarchy(Algorithm):
         return epsilon_greedy(greedy(subtask_values, in_use), in_use, epsilon, noise)
 
     def replayed_subtasks(
-        self, batch: Episodes, decisions: Tensor, values: Values, generator: torch.Generator
+        self, batch: Episodes, decisions: Tensor, values: Tensor, generator: torch.Generator
     ) -> Choices:
         """Whose head values each row's actions, given the selector's `values` at `decisions`."""
         return batch.subtask

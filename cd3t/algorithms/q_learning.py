@@ -6,14 +6,14 @@ import torch
 from torch import nn
 
 from cd3t.algorithms.base import Algorithm, Losses, Objective, Phase
-from cd3t.algorithms.td import Estimate, Steps, TemporalDifference, epsilon_greedy, greedy
+from cd3t.algorithms.td import Estimate, Steps, TemporalDifference, epsilon_greedy
 from cd3t.data.episodes import Episodes
 from cd3t.data.policy import Decision, Exploration, Memory, Situation
 from cd3t.envs.base import EnvSpec
 from cd3t.kernels.gru import Histories
 from cd3t.nets.agent import AgentInputs, Trunk
 from cd3t.nets.layers import frozen_copy
-from cd3t.nets.mixers import Mixer
+from cd3t.nets.mixers import Mixer, greedy
 from cd3t.validation import Count, checked
 
 
@@ -29,7 +29,7 @@ class QNetworks(nn.Module):
 
 
 class FlatQLearning(Algorithm):
-    """Agents act ε-greedily on one recurrent network. A subclass gives its parts, and its losses."""
+    """Agents act ε-greedily on one recurrent network. A subclass gives its parts and losses."""
 
     online: QNetworks
     target: QNetworks

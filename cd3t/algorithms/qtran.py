@@ -9,12 +9,12 @@ from torch import nn
 
 from cd3t.algorithms.base import Losses, mean_over
 from cd3t.algorithms.q_learning import FlatQLearning, QNetworks
-from cd3t.algorithms.td import Estimate, Steps, TemporalDifference, greedy
+from cd3t.algorithms.td import Estimate, Steps, TemporalDifference
 from cd3t.data.episodes import Episodes
 from cd3t.envs.base import EnvSpec
 from cd3t.nets.agent import AgentInputs, Trunk
 from cd3t.nets.layers import mlp, one_hot
-from cd3t.nets.mixers import Sum
+from cd3t.nets.mixers import Sum, greedy
 from cd3t.shapes import Choices, Hidden, PerLearner, States
 from cd3t.validation import Count, NonNegative, checked
 
@@ -55,7 +55,10 @@ class QTran(FlatQLearning):
 
     def td_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
         """L_td + λ_opt L_opt + λ_nopt L_nopt (Section 3.4)."""
-        histories, steps = batch.agent_histories(self.inputs), Steps.of_actions(batch, self.one_hot_actions)
+        histories, steps = (
+            batch.agent_histories(self.inputs),
+            Steps.of_actions(batch, self.one_hot_actions),
+        )
         hidden = self.online.trunk(histories)
         agents = Estimate(self.online.head(hidden), self.total)
         joint_values = self.online.mixer

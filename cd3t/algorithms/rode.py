@@ -18,7 +18,7 @@ from cd3t.envs.base import EnvSpec
 from cd3t.nets.effects import ActionEncoder, EffectPredictor
 from cd3t.nets.layers import one_hot
 from cd3t.nets.mixers import Mixer
-from cd3t.shapes import Choices, Values
+from cd3t.shapes import Choices
 from cd3t.validation import Count, Fraction, NonNegative, checked
 
 FEWEST_ROLES = 3
@@ -26,7 +26,7 @@ NO_OP, IDLE_ACTIONS, MOVEMENT_ACTIONS = 0, 2, 6  # SMAC's layout
 
 
 def roles_from(members: Tensor, spec: EnvSpec) -> Tensor:
-    """[roles, actions]. RODE's rule is made for battles; elsewhere, or if it leaves none, CD3T's."""
+    """[roles, actions], by RODE's rule in battles. Elsewhere, or if that leaves none, CD3T's."""
     sizes = members[:, IDLE_ACTIONS:].sum(1)
     if not (spec.entities and spec.entities.targets) or sizes.max() < 2:
         return with_movement(members, spec)
@@ -65,7 +65,9 @@ class RODE(Hierarchy):
         effects = Objective("representations", [parts], self.effect_losses)
         return [
             Phase("pretraining", 0, [self.td_objective, effects]),
-            Phase("q-learning", start, [self.td_objective], begin=self.cluster, explores_from=start),
+            Phase(
+                "q-learning", start, [self.td_objective], begin=self.cluster, explores_from=start
+            ),
         ]
 
     def effect_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
@@ -87,7 +89,7 @@ class RODE(Hierarchy):
         self.copy_to_target()
 
     def replayed_subtasks(
-        self, batch: Episodes, decisions: Tensor, values: Values, generator: torch.Generator
+        self, batch: Episodes, decisions: Tensor, values: Tensor, generator: torch.Generator
     ) -> Choices:
         """In replay each network picks roles anew, and only the selector's loss uses the stored."""
         noise = torch.rand(*values.shape[:2], 2, generator=generator, device=values.device)

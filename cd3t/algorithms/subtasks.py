@@ -26,10 +26,24 @@ def cluster(points: np.ndarray, count: int, seed: int) -> np.ndarray:
     return first_members.argsort().argsort()[labels]
 
 
-def clusters_of(z: Representations, count: int, seed: int) -> Tensor:
-    """[clusters, actions]: which actions k-means puts together."""
-    labels = torch.from_numpy(cluster(z.double().numpy(), count, seed))
+def clusters_of(z: Representations, count: int, seed: int, chosen: Tensor | None = None) -> Tensor:
+    """[clusters, actions]: which actions k-means puts together.
+
+    An action that is not among the `chosen` has learned nothing, so it joins the first cluster.
+    """
+    labels = torch.zeros(len(z), dtype=torch.long)
+    fitted = chosen if chosen is not None and chosen.sum() >= count else labels == 0
+    labels[fitted] = torch.from_numpy(cluster(z[fitted].double().numpy(), count, seed))
     return labels == torch.arange(count)[:, None]
+
+
+def whitened(z: Representations) -> Representations:
+    """The nearest matrix whose singular values are all 1.
+
+    Like actions lie so close together that a value z_τ · z_a can hardly learn to tell them apart.
+    """
+    left, _, right = torch.linalg.svd(z.double(), full_matrices=False)
+    return (left @ right).float()
 
 
 def with_movement(members: Tensor, spec: EnvSpec) -> Tensor:
@@ -39,13 +53,26 @@ def with_movement(members: Tensor, spec: EnvSpec) -> Tensor:
     return members | (members & ~is_movement).any(1, keepdim=True) & is_movement
 
 
+def without_singletons(members: Tensor, z: Representations) -> Tensor:
+    """Add the nearest other cluster to each that holds just one action.
+
+    With nothing to choose, such a subtask is a fixed move for a whole interval. That beats the
+    untrained policies early on, and the selector then keeps to it long after it has ceased to.
+    """
+    sizes = members.sum(1, keepdim=True)
+    centres = members.float() @ z / sizes.clamp(min=1)
+    nearest = torch.cdist(centres, centres).fill_diagonal_(torch.inf).argmin(1)
+    return members | members[nearest] & (sizes == 1)
+
+
 class Subtasks(nn.Module):
     """The frozen outcome of clustering. Until `form` is called, every subtask allows everything.
 
     There is room for `slots` subtasks, of which the first `in_use` count at the start.
     """
 
-    action_representations: Tensor  # z_a
+    learned: Tensor  # the encoder's output, which was clustered
+    action_representations: Tensor  # z_a, as the values use it
     representations: Tensor  # z_φ
     members: Tensor  # [clusters, actions]
     allowed: Tensor  # [slots, actions]: the action sets
@@ -61,15 +88,24 @@ class Subtasks(nn.Module):
                 "and each subtask needs at least one."
             )
         self.spec, self.clusters, self.slots = spec, clusters, slots
+        self.register_buffer("learned", torch.ones(spec.n_actions, latent_dim))
         self.register_buffer("action_representations", torch.ones(spec.n_actions, latent_dim))
         self.register_buffer("representations", torch.ones(slots, latent_dim))
         self.register_buffer("members", torch.zeros(clusters, spec.n_actions, dtype=torch.bool))
         self.register_buffer("allowed", torch.ones(slots, spec.n_actions, dtype=torch.bool))
         self.register_buffer("in_use", torch.arange(slots) < in_use)
 
-    def form(self, z: Representations, members: Tensor, allowed: Tensor, averaged: Tensor) -> None:
+    def form(
+        self,
+        learned: Representations,
+        members: Tensor,
+        allowed: Tensor,
+        averaged: Tensor,
+        whiten: bool = False,
+    ) -> None:
         """A subtask for each row of `allowed`, represented by the mean z of its `averaged` row."""
-        count = len(allowed)
+        count, z = len(allowed), whitened(learned) if whiten else learned
+        self.learned.copy_(learned)
         self.action_representations.copy_(z)
         self.representations[:count].copy_(averaged.float() @ z / averaged.sum(1, keepdim=True))
         self.members.copy_(members)
@@ -86,6 +122,6 @@ class Subtasks(nn.Module):
             "actions": [row.nonzero().flatten().tolist() for row in self.allowed[self.in_use]],
             "clusters": [row.nonzero().flatten().tolist() for row in self.members],
             "action_names": list(self.spec.action_names),
-            "action_representations": self.action_representations.tolist(),
+            "action_representations": self.learned.tolist(),
             "subtask_representations": self.representations[self.in_use].tolist(),
         }

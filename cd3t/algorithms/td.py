@@ -1,6 +1,5 @@
 """Choosing from values, and the TD loss that every Q-learning level shares."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,13 +10,9 @@ from torch import Tensor
 from cd3t.algorithms.base import Loss, Losses, mean_over
 from cd3t.data.episodes import Episodes, Timeline, following
 from cd3t.data.policy import uniform_choice
-from cd3t.nets.mixers import Joint
+from cd3t.nets.mixers import Joint, greedy
 from cd3t.shapes import Available, Choices, PerAgent, PerLearner, Representations, States, Values
 from cd3t.validation import Fraction, Positive, Settings
-
-
-def greedy(values: Values, allowed: Available) -> Choices:
-    return torch.where(allowed, values, -math.inf).max(-1).indices
 
 
 def epsilon_greedy(

@@ -50,7 +50,9 @@ class _Recording:
                 **view._asdict(),
                 "action": action.numpy(),
                 "subtask": np.zeros(action.shape, np.int64) if subtask is None else subtask.numpy(),
-                "notes": np.empty((*action.shape, 0), np.float32) if notes is None else notes.numpy(),
+                "notes": np.empty((*action.shape, 0), np.float32)
+                if notes is None
+                else notes.numpy(),
                 "reward": reward.astype(np.float32),
                 "terminated": terminated,
                 "valid": np.ones(len(owners), bool),
@@ -97,7 +99,9 @@ class Collector:
         scores = self._play(seeds, epsilon, recording)
         return recording.by_episode(), scores
 
-    def _play(self, seeds: Sequence[int], epsilon: float | None, recording: _Recording | None) -> Scores:
+    def _play(
+        self, seeds: Sequence[int], epsilon: float | None, recording: _Recording | None
+    ) -> Scores:
         count = len(seeds)
         scores = Scores(np.zeros(count), np.zeros(count, np.int64), np.zeros(count, bool))
         waiting = np.arange(count)
@@ -156,7 +160,9 @@ class Collector:
                 recording.add_ends(ended, view)
             running = np.flatnonzero(~ended)
             view, slots, action = _rows(view, running), slots[running], action[running]
-            memory = {name: torch.from_numpy(part.numpy()[running]) for name, part in memory.items()}
+            memory = {
+                name: torch.from_numpy(part.numpy()[running]) for name, part in memory.items()
+            }
         return episodes[crashed]
 
 

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-
 
 SELF, TEAMMATE, OTHER = range(3)
 
@@ -78,6 +78,19 @@ class Step(NamedTuple):
         return cls(View.blank(spec, episodes), np.zeros(episodes), np.zeros(episodes, np.int8))
 
 
+class Scene(NamedTuple):
+    """What a replay draws of one moment: a row for each agent, and then for each other thing."""
+
+    ground: np.ndarray  # bool [x, y]: where one can stand
+    places: np.ndarray  # [things, 2]
+    radii: np.ndarray
+    health: np.ndarray  # a fraction; a thing at 0 is gone
+    targets: np.ndarray  # the thing that each one aims at, or -1
+    labels: list[str]
+    others: str  # what the other things are
+    fixed_view: bool = False  # show all of the ground, and not just where the things are
+
+
 def check_moves(spec: EnvSpec, started: int, slots: np.ndarray, actions: np.ndarray) -> None:
     """Compiled code does not check its indices, so the batched engines call this first."""
     if actions.shape != (len(slots), spec.n_agents):
@@ -106,6 +119,13 @@ class Env(ABC):
     @abstractmethod
     def step(self, slots: np.ndarray, actions: np.ndarray) -> Step:
         """Advance the running episodes in `slots` by `actions`, of shape [slots, agents]."""
+
+    def scene(self, slot: int) -> Scene | None:
+        """The episode as it stands, if this environment can show it."""
+        return None
+
+    def save_replay(self, folder: Path) -> None:  # noqa: B027
+        """Save the game's own replay of slot 0, if it has one."""
 
     def versions(self) -> dict[str, str]:
         """What produced the episodes, for a run's record."""

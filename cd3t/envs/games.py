@@ -35,6 +35,9 @@ class Game(ABC):
     @abstractmethod
     def versions(self) -> dict[str, str]: ...
 
+    def save_replay(self, folder: str) -> None:  # noqa: B027
+        """Save the game's own replay, if it has one."""
+
     def close(self) -> None:  # noqa: B027 (most games hold nothing to release)
         """Release what the game holds."""
 

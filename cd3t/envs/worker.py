@@ -41,7 +41,8 @@ def serve(connection: Connection) -> None:
 
 if __name__ == "__main__":
     # A cluster signals every process of a job. The parent needs its workers to finish the round.
-    signal.signal(signal.SIGTERM, lambda *_: None)
+    for number in (signal.SIGTERM, signal.SIGUSR2):
+        signal.signal(number, lambda *_: None)
     _end_group_with_parent()
     descriptor = int(sys.argv.pop())
     os.set_inheritable(descriptor, False)  # or a game would hold the line open after a crash

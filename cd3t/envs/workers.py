@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing import Pipe
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -129,6 +130,10 @@ class WorkerGames(Env):
                 cause = str(failure).strip().splitlines()[-1]
                 print(f"A game failed and will be restarted: {cause}", flush=True)
         return answers
+
+    def save_replay(self, folder: Path) -> None:
+        if not self._call("save_replay", {0: (str(folder),)}):
+            raise UserError("The game failed to save its replay.")
 
     def versions(self) -> dict[str, str]:
         return self._versions

@@ -107,7 +107,9 @@ def unroll_padded(gru: nn.GRU, histories: Histories) -> Tensor:
     starts = ends - lengths
     # Past its end an episode runs on into the next. Those states are never read.
     rows = (starts + torch.arange(longest, device=row.device)[:, None]).clamp(max=len(row) - 1)
-    hidden, _ = gru(inputs.index_select(0, source[rows].flatten()).view(longest, -1, gru.input_size))
+    hidden, _ = gru(
+        inputs.index_select(0, source[rows].flatten()).view(longest, -1, gru.input_size)
+    )
     episode = torch.searchsorted(ends, row, right=True).clamp(max=len(ends) - 1)
     time = (row - starts[episode]).clamp(max=longest - 1)
     by_row = hidden.reshape(longest * len(ends), -1, gru.hidden_size)

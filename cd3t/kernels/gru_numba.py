@@ -171,7 +171,11 @@ def _backward(
     agents: int,
 ) -> tuple[np.ndarray, ...]:
     tracks, width = len(firsts), w_hidden.shape[1]
-    d_inputs, d_w_input, d_w_hidden = np.empty_like(inputs), np.zeros_like(w_input), np.zeros_like(w_hidden)
+    d_inputs, d_w_input, d_w_hidden = (
+        np.empty_like(inputs),
+        np.zeros_like(w_input),
+        np.zeros_like(w_hidden),
+    )
     d_bias, zeros = np.zeros((1, 4 * width), f32), np.zeros((1, inputs.shape[1]), f32)
     x, which = np.empty((tracks, inputs.shape[1]), f32), np.empty(tracks, np.int64)
     h_before, d_h = np.empty((tracks, width), f32), np.zeros((tracks, width), f32)

@@ -12,6 +12,7 @@ import triton.language as tl
 from torch import Tensor
 
 AGENTS = 16  # the least height of a block that Triton multiplies
+WARPS = 8
 
 
 class Recurrence(torch.autograd.Function):
@@ -26,7 +27,9 @@ class Recurrence(torch.autograd.Function):
         gates = from_input.new_empty(rows, agents, 4 * width)
         ctx.grid = (len(lengths), triton.cdiv(agents, AGENTS))
         ctx.layout = (lengths.cumsum(0) - lengths, lengths, agents, width, AGENTS)
-        _forward[ctx.grid](from_input.contiguous(), weight, bias, hidden, gates, *ctx.layout)
+        _forward[ctx.grid](
+            from_input.contiguous(), weight, bias, hidden, gates, *ctx.layout, num_warps=WARPS
+        )
         ctx.save_for_backward(weight, hidden, gates)
         return hidden
 
@@ -37,7 +40,7 @@ class Recurrence(torch.autograd.Function):
         d_sums, before = torch.zeros_like(d_from_input), torch.zeros_like(hidden)
         _backward[ctx.grid](
             gradients[0].contiguous(), weight, hidden, gates, d_from_input, d_sums, before,
-            *ctx.layout,
+            *ctx.layout, num_warps=WARPS,
         )  # fmt: skip
         d_sums = d_sums.flatten(0, 1)
         return d_from_input, d_sums.T @ before.flatten(0, 1), d_sums.sum(0), None

@@ -54,4 +54,6 @@ class Trunk(nn.Module):
         """Advance running episodes by one step, from no history if `hidden` is None."""
         embedded = self.embed(inputs.flatten(0, 1)).relu_()
         before = torch.zeros_like(embedded) if hidden is None else hidden.flatten(0, 1)
-        return torch.gru_cell(embedded, before, *self.gru.all_weights[0]).view(*inputs.shape[:2], -1)
+        return torch.gru_cell(embedded, before, *self.gru.all_weights[0]).view(
+            *inputs.shape[:2], -1
+        )

@@ -111,7 +111,9 @@ class SubtaskTransformer(nn.Module):
     def forward(self, entities: Tensor, subtask: Tensor, wanted: Tensor) -> Tensor:
         """Features [samples, wanted, width] of the `wanted` among [samples, entities, features]."""
         tokens = self.embed(entities)
-        asking = torch.cat([tokens.index_select(1, wanted), self.embed_subtask(subtask)[:, None]], 1)
+        asking = torch.cat(
+            [tokens.index_select(1, wanted), self.embed_subtask(subtask)[:, None]], 1
+        )
         query, key, value = (
             each.unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for each in (self.query(asking), self.key(tokens), self.value(tokens))

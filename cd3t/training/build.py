@@ -8,12 +8,12 @@ from hydra.utils import instantiate
 from pydantic import ValidationError
 
 from cd3t.algorithms.base import Algorithm
+from cd3t.cli import usable_cores
 from cd3t.config import TaskConfig, TrainConfig
 from cd3t.envs import make_env
 from cd3t.envs.base import Env, EnvSpec
 from cd3t.errors import UserError, invalid
 from cd3t.seeding import Stream, derive
-from cd3t.training.machine import usable_cores
 
 
 def build_env(config: TaskConfig, **extra_options: Any) -> Env:

@@ -14,6 +14,7 @@ from torch.optim import Optimizer
 
 from cd3t import kernels
 from cd3t.algorithms.base import Algorithm
+from cd3t.cli import usable_cores
 from cd3t.config import TrainConfig
 from cd3t.data.collector import Collector
 from cd3t.data.datamodule import RolloutData
@@ -22,7 +23,7 @@ from cd3t.envs.base import Env
 from cd3t.training.callbacks import Budget, ProgressLines, Testing
 from cd3t.training.checkpoints import AtomicCheckpointIO, Checkpoints, StopSignals
 from cd3t.training.folder import RunFolder
-from cd3t.training.machine import keep_freed_memory, single_threaded_libraries, usable_cores
+from cd3t.training.machine import keep_freed_memory, single_threaded_libraries
 from cd3t.training.module import Learner
 from cd3t.training.record import Record
 from cd3t.training.updates import ShardedUpdater, StaticUpdater, Updater
@@ -42,7 +43,9 @@ def fit(
     updater = build_updater(config, env, algorithm, optimizers, device)
     learner = Learner(algorithm, updater, config)
     collector = Collector(env, learner.actor, config.learn.bootstrap_timeouts)
-    data = RolloutData(collector, learner.epsilon, config.learn, config.seed, algorithm.rollout_steps)
+    data = RolloutData(
+        collector, learner.epsilon, config.learn, config.seed, algorithm.rollout_steps
+    )
     record, stop = Record(folder, learner, data), StopSignals()
     # In this order, a checkpoint holds the test of its own round.
     callbacks = [

@@ -17,11 +17,6 @@ _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's ma
 _CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
-def usable_cores() -> int:
-    """Under SLURM or `taskset`, only the cores that this process was given."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def usable_memory() -> int:
     """In bytes: the machine's, or less where SLURM or a container sets a limit."""
     limits = [psutil.virtual_memory().total]

@@ -12,7 +12,8 @@ from typing import Any
 
 import torch
 
-from cd3t.training.machine import usable_cores, usable_memory
+from cd3t.cli import usable_cores
+from cd3t.training.machine import usable_memory
 
 _CHECKOUT = Path(__file__).resolve().parents[2]
 

@@ -34,7 +34,7 @@ def _is_finished(folder: RunFolder, config: TrainConfig) -> bool:
     if not folder.state.exists():
         raise UserError(
             f"{folder.path} cannot be extended: a finished run drops its replay unless it had "
-            f"checkpoint.keep_replay=true. init_from={folder.path} starts a new run from its policy."
+            f"checkpoint.keep_replay=true. init_from={folder.path} starts anew from its policy."
         )
     return False
 

@@ -84,7 +84,9 @@ class Updater(ABC):
         """Take note of episodes that have joined replay."""
 
     @abstractmethod
-    def _on_episodes(self, objective: Objective, sample: Sequence[Columns], seed: int) -> Figures: ...
+    def _on_episodes(
+        self, objective: Objective, sample: Sequence[Columns], seed: int
+    ) -> Figures: ...
 
     @abstractmethod
     def _on_minibatch(self, objective: Objective, minibatch: Any, seed: int) -> Figures: ...

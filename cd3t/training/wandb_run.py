@@ -48,7 +48,11 @@ class Mirror:
             settings = wandb.setup().settings
             if settings.mode == "disabled":
                 return
-            if self._config.wandb.mode == "auto" and settings.mode == "online" and logged_in(settings):
+            if (
+                self._config.wandb.mode == "auto"
+                and settings.mode == "online"
+                and logged_in(settings)
+            ):
                 with self._guarded("logs offline"):
                     self._run = self._open("online", run_id)
                     self._next_step = self._run.starting_step  # what the server really has

@@ -6,7 +6,8 @@ defaults:
 name: cd3t
 _target_: cd3t.algorithms.cd3t.CD3T
 subtasks: ${subtasks}
-action_sets: with_movement  # or `clusters`, the paper's letter
+action_sets: repaired  # or `clusters`, the paper's letter
+whiten: true
 interval: 5
 cluster_at: ${cluster_at}
 width: 64

@@ -3,15 +3,12 @@
 import pytest
 import torch
 
+from cd3t.algorithms.base import Progress
 from cd3t.data.episodes import Episodes
 from cd3t.nets.diffusion import NoiseSchedule
 from cd3t.training.build import build_algorithm, build_optimizers
-from tests.support.runs import batch_of, built, configure, played
+from tests.support.runs import batch_of, built, configure, played, seeded
 from tests.support.toys import ThreeEffects
-
-
-def seeded():
-    return torch.Generator().manual_seed(0)
 
 
 def test_the_forward_process_by_hand():
@@ -36,9 +33,10 @@ def test_the_objective_is_equation_3():
     next_obs, reward = algorithm.predictor(
         algorithm.encoder()[batch.action], batch.obs, batch.action
     )
-    steps = len(batch.time) - 1
-    obs_error = (next_obs[:-1] - batch.obs[1:]).square().sum() / steps
-    reward_error = (reward - batch.reward[:, None])[:-1].square().sum() / steps
+    steps, alive = len(batch.time) - 1, batch.action[:-1] > 0
+    assert not alive.all()
+    obs_error = (next_obs[:-1] - batch.obs[1:])[alive].square().sum() / steps
+    reward_error = (reward - batch.reward[:, None])[:-1][alive].square().sum() / steps
     torch.testing.assert_close(losses["observation"].mean, obs_error)
     torch.testing.assert_close(losses["reward"].mean, reward_error)
 
@@ -74,7 +72,7 @@ def pretrained():
     """CD3T after pretraining on the toy, its diffusion losses, and held-out episodes."""
     config, env = configure("learn.optimizer.lr=0.002"), ThreeEffects()
     algorithm = build_algorithm(config, env.spec)
-    optimizer = build_optimizers(config, algorithm)[0]
+    optimizer = build_optimizers(config, algorithm)["representations"]
     episodes, generator, history = played(env, algorithm, episodes=3000), seeded(), []
     for update in range(1500):
         batch = Episodes.join(episodes[update % 62 * 16 :][:16])
@@ -105,5 +103,5 @@ def test_it_denoises_better_with_the_true_conditioning(pretrained):
 
 def test_the_clusters_are_the_true_groups_of_actions(pretrained):
     algorithm = pretrained[0]
-    algorithm.cluster(seed=0)
+    algorithm.cluster(Progress(0, 0, 0, lambda count: pretrained[2]))
     assert algorithm.subtasks.describe()["clusters"] == ThreeEffects.GROUPS

@@ -1,9 +1,11 @@
+import itertools
 import math
 
 import pytest
 import torch
 
-from cd3t.nets.mixers import AttentionMixer, Joint, QMixer
+from cd3t.nets.attention_mixers import AttentionMixer, Qatten, QPlex
+from cd3t.nets.mixers import Joint, QMixer
 from tests.support.toys import toy_spec
 
 SPEC = toy_spec(agents=3, actions=5)
@@ -13,18 +15,27 @@ def qmixer():
     return QMixer(SPEC, 4, width=2, hyper_width=8)
 
 
-def attention():
-    return AttentionMixer(SPEC, 4, heads=2, key_width=3, hyper_width=8, bias_width=8)
+def attention(keyed_by="taken"):
+    return AttentionMixer(SPEC, 4, keyed_by, heads=2, key_width=3, hyper_width=8, bias_width=8)
+
+
+def qatten():
+    return Qatten(SPEC, 4, heads=2, key_width=3, hyper_width=8)
+
+
+def joint_of(q, choice, representations, state):
+    values = torch.zeros(*q.shape, 5)
+    return Joint(q, choice, representations, state, values, values == 0, {})
 
 
 @pytest.fixture
 def joint():
     torch.manual_seed(0)
     q = torch.randn(50, 3, requires_grad=True)
-    return Joint(q, torch.randint(5, (50, 3)), torch.randn(5, 4), torch.randn(50, 9))
+    return joint_of(q, torch.randint(5, (50, 3)), torch.randn(5, 4), torch.randn(50, 9))
 
 
-@pytest.mark.parametrize("make", [qmixer, attention])
+@pytest.mark.parametrize("make", [qmixer, attention, qatten])
 def test_the_joint_value_rises_with_each_agents_value(make, joint):
     (slopes,) = torch.autograd.grad(make()(joint).sum(), joint.q)
     assert (slopes > 0).all()
@@ -34,11 +45,11 @@ def test_qmix_by_hand():
     mixer = qmixer()
     for parameter in mixer.parameters():
         parameter.data.zero_()
-    mixer.w_in[-1].bias.data = torch.tensor([1.0, -2, -3, 0, 0, 1])
-    mixer.b_in.bias.data = torch.tensor([1.0, -1])
-    mixer.w_out[-1].bias.data = torch.tensor([-2.0, 3])
-    mixer.b_out[-1].bias.data.fill_(5)
-    joint = Joint(
+    mixer.w_in.bias.data = torch.tensor([1.0, -2, -3, 0, 0, 1])
+    mixer.first_layers.bias.data[-2:] = torch.tensor([1.0, -1])
+    mixer.w_out.bias.data = torch.tensor([-2.0, 3])
+    mixer.b_out.bias.data.fill_(5)
+    joint = joint_of(
         torch.tensor([[1.0, 2, -4]]), torch.zeros(1, 3).long(), torch.eye(5), torch.ones(1, 9)
     )
     # The hidden units get 1 + 6 + 0 + 1 = 8 and 2 + 0 - 4 - 1 = -3.
@@ -58,3 +69,29 @@ def test_attention_equals_equations_7_and_8_written_as_loops(joint):
             credited = sum(odds[i] / sum(odds) * q[i] for i in range(3))
             expected = expected + mixer.head_weight(state)[head].abs() * credited
         torch.testing.assert_close(found, expected)
+
+
+def qplex():
+    return QPlex(SPEC, 4, 2, 3, 8, True, logit_penalty=0, kernels=4, kernel_layers=2)
+
+
+@pytest.mark.parametrize(
+    ("make", "keeps_igm"), [(qplex, True), (lambda: attention("greedy"), True), (attention, False)]
+)
+def test_whether_the_agents_best_actions_are_the_best_joint_action(make, keeps_igm):
+    torch.manual_seed(0)
+    mixer, agrees = make(), []
+    every_choice = torch.tensor(list(itertools.product(range(5), repeat=3)))
+    for _ in range(50):
+        values, state = torch.randn(3, 5).expand(125, 3, 5), 3 * torch.randn(9).expand(125, 9)
+        q = values.gather(-1, every_choice[..., None])[..., 0]
+        joint = Joint(q, every_choice, 3 * torch.randn(5, 4), state, values, values < 99, {})
+        agrees.append(torch.equal(every_choice[mixer(joint).argmax()], values[0].argmax(-1)))
+    assert all(agrees) == keeps_igm
+
+
+def test_both_kinds_of_key_give_greedy_play_the_same_value(joint):
+    as_greedy = joint._replace(values=torch.eye(5)[joint.choice])
+    by_greedy, by_taken = attention("greedy"), attention("taken")
+    by_taken.load_state_dict(by_greedy.state_dict())
+    assert torch.equal(by_greedy(as_greedy), by_taken(as_greedy))

@@ -3,7 +3,13 @@ import pytest
 import torch
 from torch import tensor
 
-from cd3t.algorithms.subtasks import Subtasks
+from cd3t.algorithms.subtasks import (
+    Subtasks,
+    clusters_of,
+    whitened,
+    with_movement,
+    without_singletons,
+)
 from tests.support.runs import batch_of, built
 from tests.support.toys import toy_spec
 
@@ -13,8 +19,10 @@ POINTS = tensor([[0.0, 0], [0, 2], [50, 0], [50, 1], [53, 2], [0, 90]])
 
 
 def formed(points, count, action_sets="with_movement"):
-    subtasks = Subtasks(SPEC, count, points.shape[1], action_sets)
-    subtasks.form(points, seed=0)
+    subtasks = Subtasks(SPEC, count, points.shape[1], slots=count, in_use=count)
+    members = clusters_of(points, count, seed=0)
+    allowed = members if action_sets == "clusters" else with_movement(members, SPEC)
+    subtasks.form(points, members, allowed, averaged=members)
     return subtasks
 
 
@@ -24,6 +32,21 @@ def test_clusters_with_an_interaction_gain_every_movement():
     assert found["actions"] == [[0, 1], [0, 1, 2, 3, 4], [0, 1, 2, 5]]
     # The mean of a cluster's own members, not of the actions that it gained.
     assert found["subtask_representations"] == [[0, 1], [51, 1], [0, 90]]
+
+
+def test_an_action_that_no_one_chose_takes_no_cluster_for_itself():
+    points, chosen = torch.cat([tensor([[-900.0, 0]]), POINTS]), torch.arange(7) > 0
+    assert clusters_of(points, 3, 0, chosen).long().argmax(0).tolist() == [0, 0, 0, 1, 1, 1, 2]
+    assert clusters_of(points, 3, 0)[0].sum() == 1
+
+
+def test_a_cluster_of_one_action_gains_the_nearest_other():
+    found = without_singletons(clusters_of(POINTS, 3, seed=0), POINTS)
+    assert [row.nonzero().flatten().tolist() for row in found] == [[0, 1], [2, 3, 4], [0, 1, 5]]
+
+
+def test_whitening_keeps_the_directions_and_evens_their_lengths():
+    assert whitened(tensor([[0.0, 5], [-0.01, 0], [0, 0]])).tolist() == [[0, 1], [-1, 0], [0, 0]]
 
 
 def test_the_papers_letter_keeps_the_raw_clusters():
@@ -72,10 +95,9 @@ def test_the_selector_loss_is_equation_6_on_the_stored_subtasks():
     for parameter in algorithm.target.parameters():
         parameter.data.add_(0.1 * torch.randn_like(parameter))
     batch = batch_of(env, algorithm, episodes=1, epsilon=1.0)
-    inputs = algorithm.inputs(batch.obs, batch.previous_action)
+    inputs = batch.agent_histories(algorithm.inputs)
     online, target = (
-        nets.selector_head(nets.selector_trunk(inputs, batch.lengths))
-        @ algorithm.subtasks.representations.T
+        nets.selector_head(nets.selector_trunk(inputs)) @ algorithm.subtasks.representations.T
         for nets in (algorithm.online, algorithm.target)
     )
     steps, agents, errors = len(batch.time) - 1, range(3), []

@@ -3,13 +3,17 @@ import pytest
 import torch
 from torch import tensor
 
-from cd3t.algorithms.td import Estimate, double_q_loss, epsilon_greedy, greedy, td_targets
+from cd3t.algorithms.td import Estimate, Steps, TemporalDifference, epsilon_greedy
 from cd3t.data.episodes import Timeline
 from cd3t.data.policy import RandomPolicy
 from cd3t.envs.base import LOST, TIMED_OUT, WON
-from cd3t.nets.mixers import Independent, Sum
+from cd3t.nets.mixers import Independent, Sum, greedy
 from tests.support.runs import batch_of
 from tests.support.toys import Scripted, toy_spec
+
+
+def td_targets(value, timeline, discount, trace):
+    return TemporalDifference(discount=discount, trace=trace).targets(value, timeline)
 
 
 def scripted_batch(scripts, bootstrap):
@@ -45,7 +49,7 @@ def test_returns_equal_a_plain_loop_for_lengths_1_to_12(interval, trace, bootstr
     found = td_targets(tensor(values).float()[rows, None], timeline, 0.9, trace)[timeline.valid]
 
     expected = []
-    episodes = np.split(values, np.cumsum(batch.lengths)[:-1])
+    episodes = np.split(values, np.cumsum(batch.lengths.numpy())[:-1])
     for (rewards, end), value in zip(scripts, episodes, strict=True):
         starts = range(0, len(rewards), interval)
         sums = [rewards[start : start + interval].sum() for start in starts]
@@ -67,17 +71,15 @@ def test_the_online_network_picks_and_the_target_network_values(kind, expected):
     mixer = kind(toy_spec(), 2)
     online = tensor([[[1.0, 70], [80, 2]], [[900, 3], [5, 1]]])
     target = tensor([[[50.0, 50], [50, 50]], [[700, 4], [6, 800]]])
-    loss = double_q_loss(
-        Estimate(online, mixer),
-        Estimate(target, mixer),
+    steps = Steps(
         taken=tensor([[0, 1], [0, 0]]),
         available=tensor([[[True, True], [True, True]], [[False, True], [True, True]]]),
         representations=torch.eye(2),
         state=torch.zeros(2, 6),
         timeline=Timeline(tensor([1.0, 0]), tensor([False, False]), tensor([True, False])),
-        discount=0.5,
-        trace=0.0,
     )
+    td = TemporalDifference(discount=0.5, trace=0.0)
+    loss = td.double_q(Estimate(online, mixer), Estimate(target, mixer), steps, "td")["td"]
     assert loss.mean.item() == pytest.approx(expected)
 
 

@@ -6,13 +6,13 @@ from cd3t.data.episodes import Episodes, split
 from cd3t.data.policy import RandomPolicy
 from cd3t.envs import make_env
 from cd3t.envs.base import CRASHED, LOST, WON
-from tests.support.runs import CPU, played
+from tests.support.runs import played
 from tests.support.toys import Scripted
 
 
 def test_an_episode_is_its_real_steps_and_one_last_observation():
     env = Scripted([([1, 2, 3], LOST), ([4], WON)])
-    block, scores = Collector(env, RandomPolicy(), CPU).collect([0, 1], 1.0)
+    block, scores = Collector(env, RandomPolicy()).collect([0, 1], 1.0)
     batch = Episodes.join(split(block))
     assert batch.lengths.tolist() == [4, 2]
     assert batch.time.tolist() == batch.obs[:, 0, 0].tolist() == [0, 1, 2, 3, 0, 1]
@@ -28,7 +28,7 @@ def test_an_episode_is_its_real_steps_and_one_last_observation():
 def test_asking_for_20_episodes_gives_those_20_and_not_the_shortest(capacity):
     env = Scripted([([1] * (20 - seed), LOST) for seed in range(20)])
     env.capacity = capacity
-    scores = Collector(env, RandomPolicy(), CPU).score(range(20))
+    scores = Collector(env, RandomPolicy()).score(range(20))
     assert scores.lengths.tolist() == list(range(20, 0, -1))
 
 
@@ -48,7 +48,7 @@ def test_a_crashed_episode_is_dropped_counted_and_played_again():
             return view
 
     collector = Collector(
-        CrashesOnce([([1], WON), ([99] * 3, CRASHED), ([3], LOST)]), RandomPolicy(), CPU
+        CrashesOnce([([1], WON), ([99] * 3, CRASHED), ([3], LOST)]), RandomPolicy()
     )
     block, scores = collector.collect([0, 1, 2], 1.0)
     assert block["reward"].tolist() == [1, 0, 2, 2, 0, 3, 0]

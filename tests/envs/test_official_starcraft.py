@@ -10,7 +10,7 @@ from cd3t.data.policy import RandomPolicy
 from cd3t.envs import make_env
 from cd3t.envs.starcraft.installation import FAMILIES, has_package
 from cd3t.training.run import train
-from tests.support.runs import CPU, configure
+from tests.support.runs import configure, run
 
 pytestmark = pytest.mark.skipif(
     not all(map(has_package, FAMILIES)), reason="needs the `starcraft` extra"
@@ -26,7 +26,8 @@ def game(tmp_path_factory, monkeypatch, _no_outside_accounts):
     for name in ("2s3z", "32x32_flat"):
         (folder / "Maps" / "SMAC_Maps" / f"{name}.SC2Map").touch()
     monkeypatch.setenv("SC2PATH", str(folder))
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "support" / "stand_in")
+    monkeypatch.syspath_prepend(stand_in := Path(__file__).parents[1] / "support" / "stand_in")
+    monkeypatch.setenv("PYTHONPATH", f"{stand_in}:{stand_in.parents[2]}")
     return folder
 
 
@@ -49,7 +50,7 @@ def test_the_view_has_the_simulators_shapes(family, name):
 def test_a_win_is_worth_20_even_after_a_crash_in_the_first_episode(game):
     (game / "crash").touch()
     with make_env("smac", "2s3z", heuristic=True) as env:
-        collector = Collector(env, RandomPolicy(), CPU)
+        collector = Collector(env, RandomPolicy())
         scores = collector.score(range(2))
     assert collector.dropped == 1
     assert scores.won.all()
@@ -77,3 +78,21 @@ def test_sort_enemies_orders_them_by_type_and_place():
         rows = env.reset([0]).state[0, 40:75].reshape(5, 7)
     keys = [(-row[4:].argmax(), *row[1:3]) for row in rows]  # the ids fall as the columns rise
     assert keys == sorted(keys)
+
+
+def test_a_simulator_policy_is_tested_replayed_and_trained_on_in_the_game(game, tmp_path):
+    settings = ("experiment=smoke", "map=2s3z", "steps=600", "cluster_at=200", "workers=1")
+    train(configure(*settings), tmp_path / "sim")
+    result = run(tmp_path, "evaluate", "run=sim", "engine=official", "episodes=1", "video=true")
+    assert '"benchmark": "smac"' in result.stdout, result.stderr
+    files = {path.suffix for path in (tmp_path / "sim" / "replay").iterdir()}
+    assert files == {".SC2Replay", ".png", ".pdf"}
+
+    onward = (
+        *settings,
+        "engine=official",
+        f"init_from={tmp_path}/sim",
+        "checkpoint.keep_replay=true",
+    )
+    assert "note" not in train(configure(*onward), tmp_path / "real")
+    assert "own random state" in train(configure(*onward, "steps=1200"), tmp_path / "real")["note"]

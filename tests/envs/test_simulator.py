@@ -11,7 +11,7 @@ from cd3t.envs.base import LOST, RUNNING, TIMED_OUT, WON
 from cd3t.envs.starcraft.catalogue import catalogue
 from cd3t.envs.starcraft.scenario import SMACV2_MAPS, FixedScenario, named_scenario
 from cd3t.envs.starcraft.sim.env import Simulator
-from tests.support.runs import CPU
+from cd3t.envs.starcraft.sim.records import ATTACK_MOVE
 
 STOP, NORTH, SOUTH, EAST, WEST, ATTACK = range(1, 7)
 EVERY_MAP = [("smac", name) for name in catalogue("smac")] + [("smacv2", n) for n in SMACV2_MAPS]
@@ -27,8 +27,16 @@ class Fight:
         )
         options = {"episode_limit": 1000, **options}
         self.env = Simulator(FixedScenario(allies=allies, enemies=enemies, **options), "staged")
+        # As placed and listed, with no head start.
         self.env.reset([0])
+        placed, order = self.env._formation
+        self.env.units[0] = placed[[*order[: len(allies)], *range(len(allies), len(placed))]]
+        self.env.units[0]["scan_phase"] = 7  # they look about in the first loop
+        self.env._battles[["loop", "hits"]] = 0
         self.units = self.env.units[0]
+        if (goal := self.env.scenario.lineup(np.random.default_rng(0))[2]) is not None:
+            marching = self.units[len(allies) :]
+            marching["order"], marching["goal_x"], marching["goal_y"] = ATTACK_MOVE, *goal
         self.allies, self.enemies = np.split(self.units, [len(allies)])
         if not armed:
             self.enemies["speed"], self.enemies["range"] = 0, -9
@@ -202,7 +210,8 @@ def test_an_enemy_that_is_shot_on_its_way_turns_on_the_shooter():
 def test_a_group_spawns_on_a_square_spiral():
     env = make_env("smac", "3m", engine="builtin")
     env.reset([0])
-    assert env.units[0, :3][["x", "y"]].tolist() == [(9, 16), (9, 16.75), (9.75, 16.75)]
+    real = [(9, 16), (9, 16.688), (9.688, 16.688)]  # as the game has them
+    np.testing.assert_allclose(env.units[0, :3][["x", "y"]].tolist(), real, atol=1e-3)
 
 
 @pytest.mark.parametrize(("life", "status", "raw"), [(6, WON, 6 + 10 + 200), (7, TIMED_OUT, 6)])
@@ -305,20 +314,22 @@ def test_smacv2_teams_and_starts_follow_its_distributions():
 
 
 def test_agents_are_sorted_by_type_and_place_and_enemies_only_on_request():
-    def order(**options):
+    def order(seed, **options):
         env = make_env("smac", "MMM2", engine="builtin", **options)
-        env.reset([0])
-        return [side[["type_column", "x", "y"]].tolist() for side in np.split(env.units[0], [10])]
+        env.reset([seed])
+        return np.split(env.units[0], [10])
 
-    allies, enemies = order()
+    allies = order(0)[0][["type_column", "goal_x", "goal_y"]].tolist()
     assert allies == sorted(allies)
-    assert [column for column, *_ in enemies] == [1] * 8 + [0] * 3 + [2]
-    assert order(sort_enemies=True)[1] == sorted(enemies[:8]) + sorted(enemies[8:11]) + enemies[11:]
+    assert len({order(seed)[1]["type_column"].argmax() for seed in range(60)}) == 12
+    first, second = (order(seed, sort_enemies=True)[1] for seed in range(2))
+    assert first["type_column"].tolist() == [1] * 8 + [0] * 3 + [2]
+    np.testing.assert_allclose(first["y"], second["y"], atol=0.1)
 
 
 def test_the_heuristic_far_outscores_random_play():
     scripted, random = (
-        Collector(make_env("smac", "2s3z", engine="builtin", heuristic=flag), RandomPolicy(), CPU)
+        Collector(make_env("smac", "2s3z", engine="builtin", heuristic=flag), RandomPolicy())
         .score(range(20))
         .returns.mean()
         for flag in (True, False)

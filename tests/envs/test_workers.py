@@ -12,7 +12,6 @@ from cd3t.data.collector import Collector
 from cd3t.data.policy import RandomPolicy
 from cd3t.errors import UserError
 from tests.support.games import fragile_games
-from tests.support.runs import CPU
 
 
 def survivors(folder):
@@ -32,7 +31,7 @@ def survivors(folder):
 def test_any_number_of_workers_plays_the_same_episodes(workers, tmp_path):
     with fragile_games(tmp_path, workers) as env:
         assert not list(tmp_path.iterdir())  # no game starts just to be measured
-        scores = Collector(env, RandomPolicy(), CPU).score(range(5))
+        scores = Collector(env, RandomPolicy()).score(range(5))
         assert env.versions() == {"fragile": "1"}
     assert scores.returns.tolist() == [0, 3, 6, 9, 12]
     assert not (tmp_path / "reset-twice").exists()
@@ -44,7 +43,7 @@ def test_any_number_of_workers_plays_the_same_episodes(workers, tmp_path):
 def test_a_failed_game_is_restarted_and_its_episode_is_not_kept(kind, moment, tmp_path):
     (tmp_path / f"fault-{moment}-1").write_text(kind)
     with fragile_games(tmp_path, timeout=5 if kind == "hang" else 60) as env:
-        collector = Collector(env, RandomPolicy(), CPU)
+        collector = Collector(env, RandomPolicy())
         block, scores = collector.collect(range(3), 1.0)
     assert not list(tmp_path.glob("fault-*"))
     assert block["reward"].tolist() == [0, 0, 0, 0, 1, 1, 1, 0, 2, 2, 2, 0]
@@ -60,7 +59,7 @@ def test_restarts_are_bounded(moment, tmp_path):
         (tmp_path / f"fault-{moment}-{number}").write_text("raise")
     failure = pytest.raises(UserError, match=r"(?s)failed 4 times in a row.*the game is gone")
     with failure, fragile_games(tmp_path) as env:
-        Collector(env, RandomPolicy(), CPU).score([1])
+        Collector(env, RandomPolicy()).score([1])
     assert len(list(tmp_path.glob("fault-*"))) == 6
     assert not survivors(tmp_path)
 

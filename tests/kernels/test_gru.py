@@ -5,8 +5,22 @@ import pytest
 import torch
 from torch import nn
 
-from cd3t.kernels.gru import unroll, unroll_padded
-from cd3t.kernels.matmul import add_product
+from cd3t.kernels.gru import Histories, unroll, unroll_padded
+from cd3t.kernels.matmul import product_plus
+from cd3t.nets.agent import Trunk
+from cd3t.nets.layers import frozen_copy
+
+
+def histories(inputs, lengths):
+    return Histories.of(inputs, torch.as_tensor(lengths), int(max(lengths)))
+
+
+def fused(gru, inputs, lengths):
+    return unroll(gru, histories(inputs, lengths))
+
+
+def padded(gru, inputs, lengths):
+    return unroll_padded(gru, histories(inputs, lengths))
 
 
 def one_episode_at_a_time(gru, inputs, lengths):
@@ -19,7 +33,7 @@ def outputs_and_gradients(function, gru, inputs, lengths, upstream):
     return hidden, *torch.autograd.grad(hidden, [inputs, *gru.parameters()], upstream)
 
 
-@pytest.mark.parametrize("function", [unroll, unroll_padded])
+@pytest.mark.parametrize("function", [fused, padded])
 @pytest.mark.parametrize(
     ("lengths", "agents", "n_in", "width", "scale"),
     [
@@ -27,6 +41,7 @@ def outputs_and_gradients(function, gru, inputs, lengths, upstream):
         ([3, 50, 7, 50, 1, 12], 5, 64, 64, 1),
         ([9, 2, 4], 3, 32, 48, 1),
         ([6, 6], 2, 64, 64, 100),  # saturates the gates
+        ([5, 3], 1, 21, 32, 1),
         ([4, 2], 2, 10, 20, 1),  # widths that the fused kernel leaves to PyTorch
     ],
 )
@@ -44,25 +59,60 @@ def test_matches_torch_gru_in_float64(function, lengths, agents, n_in, width, sc
 
 def test_the_pass_that_keeps_no_gates_gives_the_same_states():
     gru, lengths, inputs = nn.GRU(16, 16), np.array([5, 9]), torch.randn(14, 3, 16)
-    hidden = unroll(gru, inputs, lengths)
+    hidden = fused(gru, inputs, lengths)
     assert "FusedGRU" in hidden.grad_fn.name()
     with torch.no_grad():
-        assert torch.equal(unroll(gru, inputs, lengths), hidden)
+        assert torch.equal(fused(gru, inputs, lengths), hidden)
 
 
 def test_a_nan_spreads_through_its_own_episode_alone():
     inputs = torch.ones(6, 1, 16)
     inputs[1] = torch.nan
-    hidden = unroll(nn.GRU(16, 16), inputs, np.array([3, 3]))
+    hidden = fused(nn.GRU(16, 16), inputs, np.array([3, 3]))
     assert hidden.isnan().all(-1).flatten().tolist() == [False, True, True, False, False, False]
 
 
+def with_repeats(lengths):
+    """Histories in which agents often see the same again, without their repeats and with them."""
+    torch.manual_seed(0)
+    rows, lengths = sum(lengths), torch.tensor(lengths)
+    obs, entry = torch.randn(2, 7)[torch.randint(2, (rows, 3))], torch.randint(2, (rows, 3))
+    distinct = Histories.joining(obs, torch.eye(2), entry, lengths, 30)
+    return distinct, Histories.of(torch.cat([obs, torch.eye(2)[entry]], -1), lengths, 30)
+
+
+def test_taking_out_repeats_changes_no_state_or_gradient():
+    distinct, whole = with_repeats([30, 1, 17, 30])
+    assert len(distinct.inputs) < 0.85 * len(whole.inputs)
+    trunk, upstream = Trunk(9, 32), torch.randn(78, 3, 32)
+    found, expected = (
+        (hidden := trunk(each), *torch.autograd.grad(hidden, trunk.parameters(), upstream))
+        for each in (distinct, whole)
+    )
+    torch.testing.assert_close(found, expected, atol=2e-5, rtol=1e-5)
+
+
+@torch.no_grad()
+def test_a_frozen_trunk_reuses_an_episodes_states_exactly_until_its_weights_change():
+    batch = with_repeats([9, 4, 12])[0]._replace(episode_ids=(7, 8, 9))
+    trunk = frozen_copy(Trunk(9, 32))
+    fresh = copy.deepcopy(trunk)(batch)
+    torch.testing.assert_close(fresh, trunk(batch._replace(episode_ids=None)))
+
+    trunk(batch._replace(source=batch.source[:9], lengths=batch.lengths[:1], episode_ids=(7,)))
+    assert torch.equal(trunk(batch), fresh)
+    blanked = batch._replace(inputs=0 * batch.inputs)
+    assert torch.equal(trunk(blanked), fresh)  # nothing was computed
+    trunk.load_state_dict(Trunk(9, 32).state_dict())
+    torch.testing.assert_close(trunk(batch), trunk(batch._replace(episode_ids=None)))
+
+
 @pytest.mark.parametrize("rows", range(1, 16))
-def test_add_product_writes_its_slice_and_nothing_else(rows):
+def test_a_product_writes_its_slice_and_nothing_else(rows):
     rng = np.random.default_rng(rows)
     a, b = rng.random((7, rows), np.float32).T, rng.random((7, 32), np.float32)
     total = np.ones((rows + 1, 64), np.float32)
     expected = total.copy()
     expected[:rows, 16:48] += a @ b
-    add_product(a, b, total[:rows, 16:48])
+    product_plus(a, b, total[:rows, 16:48], total[:rows, 16:48])
     np.testing.assert_allclose(total, expected, rtol=1e-6)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cd3t.envs.base import LOST, RUNNING, WON, Env, EnvSpec, Step, View
+from cd3t.envs.base import LOST, RUNNING, Env, EnvSpec, Step, View
 
 
 def toy_spec(agents=2, actions=3, obs_dim=3, limit=4, movement=()):
@@ -41,22 +41,32 @@ class Scripted(Toy):
         return Step(view, np.array(reward, float), np.array(status, np.int8))
 
 
-class Recall(Toy):
-    """Each agent sees a cue on the first step alone, and must name it on the third."""
+class Game(Toy):
+    """A tree of matrix games, which both agents see whole.
 
-    spec = toy_spec(obs_dim=4, limit=3)
+    `stages[name]` gives, for each pair of actions, the last reward or the name of the next stage.
+    """
+
+    def __init__(self, stages):
+        self.stages, self.names = stages, list(stages)
+        self.spec = toy_spec(actions=len(stages[self.names[0]]), obs_dim=len(stages))
 
     def reset(self, seeds):
-        self.cues = np.array([np.random.default_rng(seed).integers(3, size=2) for seed in seeds])
-        self.time = 0
-        return self.view(np.eye(4)[self.cues])
+        self.at = np.zeros(len(seeds), int)
+        return self.show(self.at)
+
+    def show(self, at):
+        return self.view(np.eye(len(self.names))[at][:, None].repeat(2, 1))
 
     def step(self, slots, actions):
-        self.time += 1
-        right, last = (actions == self.cues[slots]).mean(1), self.time == 3
-        status = np.where(right == 1, WON, LOST) if last else np.full(len(slots), RUNNING)
-        obs = np.eye(4)[np.full(actions.shape, 3)] * (self.time == 2)
-        return Step(self.view(obs), right * last, status.astype(np.int8))
+        reward, status = np.zeros(len(slots)), np.full(len(slots), RUNNING, np.int8)
+        for i, (slot, (first, second)) in enumerate(zip(slots, actions, strict=True)):
+            outcome = self.stages[self.names[self.at[slot]]][first][second]
+            if isinstance(outcome, str):
+                self.at[slot] = self.names.index(outcome)
+            else:
+                reward[i], status[i] = outcome, LOST
+        return Step(self.show(self.at[slots]), reward, status)
 
 
 class ThreeEffects(Toy):

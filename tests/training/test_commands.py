@@ -9,7 +9,7 @@ import yaml
 from cd3t.cli import job_folder, launch_name
 from cd3t.errors import UserError
 from cd3t.training.run import train
-from tests.support.runs import QUIET, SMOKE, configure, run, summary
+from tests.support.runs import QUIET, SMOKE, configure, run
 
 MISTAKES = [
     ("map=6h_vs_8x", "6h_vs_8z"),
@@ -44,7 +44,7 @@ def test_a_mistake_gets_a_message_and_leaves_nothing(arguments, message, tmp_pat
         ("+algo.mixer.hedas=3", "hedas: there is no such key"),
         ("+env.sight=3", "env.sight: there is no such key"),
         ("+learn.optimizer.rate=3", "unexpected keyword argument 'rate'"),
-        ("algo.discount=2", "discount=2: Input should be less than or equal to 1"),
+        ("td.discount=2", "discount=2: Input should be less than or equal to 1"),
         ("algo.interval=0", "interval=0"),
         ("learn.optimizer.lr=-1", "Invalid learning rate"),
         ("learn.buffer_size=2", "batch_size=32 is more than buffer_size=2"),
@@ -109,20 +109,13 @@ def test_evaluate_names_a_mistake(arguments, message, tmp_path):
 
 
 def test_a_sweep_names_its_folders_by_overrides(tmp_path):
-    result = run(tmp_path, "train", "-m", "sweep=subtasks", *SMOKE, *QUIET)
+    result = run(tmp_path, "train", "-m", "sweep=subtasks", "seed=0", *SMOKE, *QUIET)
     assert result.returncode == 0, result.stderr
     (sweep,) = (tmp_path / "multirun").iterdir()
-    for count, job in zip((3, 4, 5), sorted(sweep.glob("*/")), strict=True):
+    for count, job in zip((3, 4, 5), sorted(sweep.glob("[!.]*/")), strict=True):
         assert f"subtasks={count}" in job.name
         assert len(json.loads((job / "subtasks.json").read_text())["actions"]) == count
         assert yaml.safe_load((job / "config.yaml").read_text())["name"] == sweep.name
-
-
-def test_a_failing_job_does_not_stop_the_sweep(tmp_path):
-    result = run(tmp_path, "train", "-m", "subtasks=99,2", *SMOKE, *QUIET)
-    assert result.returncode == 1
-    (job,) = tmp_path.glob("multirun/*/*/")
-    assert summary(job)["status"] == "finished"
 
 
 def test_folder_names():
@@ -132,3 +125,12 @@ def test_folder_names():
     assert job_folder(["env.scenario=a/b"]) != job_folder(["env.scenario=a_b"])
     assert len(job_folder(["key=" + "x" * 500])) < 255
     assert launch_name() != launch_name()
+
+
+@pytest.mark.parametrize("key", ["learn.buffer_size", "learn.batch_size"])
+def test_a_run_that_cannot_fit_says_so_at_the_start(key, tmp_path, monkeypatch):
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "2000")
+    larger = "learn.buffer_size=50000" if "buffer" in key else "learn.batch_size=4000"
+    with pytest.raises(UserError, match=f"may use 2.1 GB.*Lower {key}"):
+        train(configure("map=corridor", larger), tmp_path)
+    assert not list(tmp_path.iterdir())

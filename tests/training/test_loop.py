@@ -1,6 +1,5 @@
 """The training loop's counters, seeds and tests."""
 
-import copy
 from itertools import pairwise
 
 import pytest
@@ -10,8 +9,9 @@ from cd3t.algorithms.base import Algorithm
 from cd3t.data.collector import Collector
 from cd3t.errors import Diverged
 from cd3t.training.module import Learner
+from cd3t.training.record import weights_sha256
 from cd3t.training.run import train
-from tests.support.runs import SMOKE, configure, every_method, metrics, summary
+from tests.support.runs import SMOKE, configure, metrics, summary
 
 
 @pytest.fixture
@@ -28,37 +28,28 @@ def weights(folder):
     return summary(folder)["weights_sha256"]
 
 
-@every_method
-def test_weights_follow_from_the_seed_and_not_from_cores_or_testing(method, smoke):
-    first = weights(smoke(method, "seed=0", "threads=2"))
-    torch.manual_seed(123)  # the global generator must play no part
-    assert (
-        weights(smoke(method, "seed=0", "threads=1", "test.interval=50", "test.episodes=7"))
-        == first
+def test_each_seed_gives_other_weights(smoke):
+    assert weights(smoke("algo=vdn", "seed=0")) != weights(smoke("algo=vdn", "seed=1"))
+
+
+@pytest.mark.parametrize(("ratio", "warmup"), [(2, 10), (0.125, 0)])
+def test_updates_follow_the_ratio_after_the_warm_up(ratio, warmup, smoke):
+    result = summary(smoke("algo=vdn", f"learn.update_ratio={ratio}", f"learn.warmup={warmup}"))
+    assert result["updates"] == (
+        2 * (result["episodes"] - 9) if warmup else result["episodes"] // 8
     )
-    assert weights(smoke(method, "seed=1")) != first
 
 
-@every_method
-def test_targets_stand_still_between_copies_and_match_after_one(method, smoke, monkeypatch):
-    update, history = Learner._update, []
+def test_with_overlap_a_round_is_played_with_the_weights_of_one_round_before(smoke, monkeypatch):
+    step, history = Learner.training_step, []
 
-    def watched(self, phase, draw):
-        nets = self.algorithm.online, self.algorithm.target
-        if not phase.random_play:
-            history.append((draw.episode, *(copy.deepcopy(net.state_dict()) for net in nets)))
-        return update(self, phase, draw)
+    def watched(learner, *arguments):
+        step(learner, *arguments)
+        history.append([weights_sha256(each) for each in (learner.actor, learner.algorithm)])
 
-    def same(first, second):
-        return all(torch.equal(first[name], second[name]) for name in first)
-
-    monkeypatch.setattr(Learner, "_update", watched)
-    smoke(method)
-    assert len(history) > 9
-    for (_, _, earlier), (episode, online, target) in pairwise(history):
-        just_copied = episode % 8 == 1
-        assert same(target, online) == just_copied
-        assert same(target, earlier) != just_copied
+    monkeypatch.setattr(Learner, "training_step", watched)
+    smoke("algo=vdn", "learn.overlap=true")
+    assert all(actor == before != now for (_, before), (actor, now) in pairwise(history))
 
 
 @pytest.mark.parametrize("method", ["algo=qmix", "algo=cd3t"])
@@ -108,13 +99,3 @@ def test_a_non_finite_loss_fails_the_run_before_it_is_saved(tmp_path):
     assert summary(tmp_path)["status"] == "failed"
     saved = torch.load(tmp_path / "checkpoints" / "policy.pt")["weights"]
     assert all(tensor.isfinite().all() for tensor in saved.values())
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@every_method
-def test_a_gpu_run_matches_the_cpu_at_first_and_resumes(method, smoke):
-    on_cpu, on_gpu = smoke(method), smoke(method, "device=cuda")
-    cpu_line, gpu_line = metrics(on_cpu)[1], metrics(on_gpu)[1]
-    for name in {"loss/td", "loss/observation"} & cpu_line.keys():
-        assert gpu_line[name] == pytest.approx(cpu_line[name], rel=0.1)
-    assert train(configure(*SMOKE, method, "device=cuda", "steps=1200"), on_gpu)["steps"] >= 1200

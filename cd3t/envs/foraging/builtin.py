@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cd3t.envs.base import RUNNING, TIMED_OUT, WON, Env, Step, View, check_moves
+from cd3t.envs.base import RUNNING, TIMED_OUT, WON, Env, Scene, Step, View, check_moves
 from cd3t.envs.foraging.task import BENCHMARK, ForagingTask
 from cd3t.jit import kernel
 
@@ -38,6 +38,14 @@ class Foraging(Env):
         status = np.where(self._time[slots] < self.spec.episode_limit, RUNNING, TIMED_OUT)
         status[cleared] = WON
         return Step(self._view(slots), reward - self._settings.step_penalty, status.astype(np.int8))
+
+    def scene(self, slot: int) -> Scene:
+        field = self._fields[slot]
+        things = np.concatenate([self._players[slot], np.c_[np.argwhere(field), field[field > 0]]])
+        places = np.c_[things[:, 1] + 0.5, len(field) - 0.5 - things[:, 0]]  # north is up
+        ones, levels = np.ones(len(things)), [str(level) for level in things[:, 2]]
+        ground = np.ones_like(field, bool)
+        return Scene(ground, places, 0.42 * ones, ones, -ones.astype(int), levels, "food", True)
 
     def _view(self, slots: np.ndarray) -> View:
         view = View.blank(self.spec, len(slots))

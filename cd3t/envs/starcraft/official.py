@@ -69,6 +69,11 @@ class StarCraft(Game):
             np.array(self._env.get_avail_actions()),
         )
 
+    def save_replay(self, folder: str) -> None:
+        env = getattr(self._env, "env", self._env)
+        env.replay_dir = folder  # an absolute path takes the place of the game's own folder
+        env.save_replay()
+
     def versions(self) -> dict[str, str]:
         return {self.benchmark: version(self.benchmark), "game_build": str(game_builds()[-1])}
 

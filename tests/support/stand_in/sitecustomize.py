@@ -85,6 +85,9 @@ class Game:
             for number, (owner, kind) in enumerate(ARMIES):
                 self.spawn(owner, kind, 12 + 3 * owner, 18 - number % 5)
 
+    def save_replay(self):
+        return b"replay"
+
     def close(self):
         pass
 

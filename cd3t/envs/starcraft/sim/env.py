@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cd3t.envs.base import RUNNING, TIMED_OUT, Env, Step, View, check_moves
+from cd3t.envs.base import RUNNING, TIMED_OUT, Env, Scene, Step, View, check_moves
 from cd3t.envs.starcraft.catalogue import catalogue, has_shields
 from cd3t.envs.starcraft.scenario import Scenario
 from cd3t.envs.starcraft.sim import rules as smac_rules
@@ -82,7 +82,9 @@ class Simulator(Env):
         return self._kinds[[self._kind_index[name, i < allies] for i, name in enumerate(types)]]
 
     def reset(self, seeds: Sequence[int]) -> View:
-        self.units = np.stack([self._deploy(np.random.default_rng(seed)) for seed in seeds]).view(UNIT)
+        self.units = np.stack([self._deploy(np.random.default_rng(seed)) for seed in seeds]).view(
+            UNIT
+        )
         self._battles = np.zeros(len(seeds), BATTLE)
         self._battles["random"] = seeds
         # A weapon's blows land before it strikes again: two at most, or two a unit for beams.
@@ -131,6 +133,19 @@ class Simulator(Env):
         observe(self.units, self.rules, self.terrain.passable[WALKING], slots, last_actions, *view)
         return view
 
+    def scene(self, slot: int) -> Scene:
+        units, sides = self.units[slot], self.scenario.army_types()
+        whole = units["life_max"] + units["shield_max"]
+        return Scene(
+            ground=self.terrain.passable[WALKING],
+            places=np.c_[units["x"], units["y"]],
+            radii=units["radius"].copy(),
+            health=(units["life"] > 0) * (units["life"] + units["shield"]) / whole,
+            targets=np.where(units["life"][units["target"]] > 0, units["target"], NOBODY),
+            labels=[sides[not unit["allied"]][unit["type_column"]][0] for unit in units],
+            others="enemies",
+        )
+
     def versions(self) -> dict[str, str]:
         return {"simulator": VERSION}
 
@@ -153,8 +168,8 @@ def _game_loop(units: np.ndarray, battle: Battle, hits: np.ndarray, terrain: Ter
         if unit.target != NOBODY:
             engage(i, units, battle, hits, terrain)
         elif unit.order != IDLE:
-            if head_for(unit, unit.goal_x, unit.goal_y, math.inf, units, terrain):
-                unit.order = IDLE
+            arrived = head_for(unit, unit.goal_x, unit.goal_y, math.inf, units, terrain)
+            unit.order = IDLE if arrived else unit.order
     land_hits(units, battle, hits)
     advance_positions(units, terrain)
 

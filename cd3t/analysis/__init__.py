@@ -1,0 +1,1 @@
+"""From run folders to statistics, figures, tables, replays and reports."""

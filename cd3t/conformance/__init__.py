@@ -1,0 +1,1 @@
+"""Properties that every method should keep. `python -m cd3t.conformance` tests yours."""

@@ -1,0 +1,2 @@
+_target_: hysteretic.WeightedSum
+_partial_: true

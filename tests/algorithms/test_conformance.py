@@ -1,0 +1,56 @@
+"""The properties that users can test their own methods for, over every method of ours."""
+
+import shutil
+from collections import Counter
+
+import pytest
+
+from cd3t.cli import CONF
+from cd3t.conformance.case import Case
+from cd3t.conformance.test_acting import *  # noqa: F403
+from cd3t.conformance.test_losses import *  # noqa: F403
+from cd3t.conformance.test_runs import *  # noqa: F403
+from tests.support.runs import METHODS, QUIET, SMOKE, run, summary
+
+SPECIAL = {
+    # ACORM's targets are soft. Without that rate, the usual copies must hold.
+    ("algo=acorm", "targets_stand_still"): ["algo.target_rate=0"],
+    ("algo=acorm_oc", "targets_stand_still"): ["algo.target_rate=0"],
+    # Smaller networks keep the slowest methods' runs quick.
+    ("algo=acorm", "learns"): ["algo.embedding_dim=16", "algo.role_dim=16", "algo.heads=1"],
+    ("algo=acorm_oc", "learns"): ["algo.embedding_dim=16", "algo.role_dim=16", "algo.heads=1"],
+    ("algo=cds", "learns"): ["algo.predictor_width=16"],
+    ("algo=dt2gs", "learns"): ["algo.epochs=8", "algo.width=16", "algo.decay_steps=100000"],
+    ("algo=dt2gs", "weights_follow"): ["algo.width=16"],
+}
+
+
+@pytest.fixture(params=METHODS)
+def method(request):
+    extra = [
+        override
+        for (name, test), overrides in SPECIAL.items()
+        if name == request.param and test in request.node.name
+        for override in overrides
+    ]
+    return Case(request.param, *extra)
+
+
+def test_only_acorm_trains_a_tensor_with_two_optimisers(method):
+    algorithm = method.built()[1]
+    owners = Counter(p for each in algorithm.objectives().values() for p in each.parameters())
+    assert (max(owners.values()) > 1) == ("acorm" in method.overrides[0])
+
+
+def test_the_example_of_a_users_method_conforms_trains_and_is_reported(tmp_path):
+    project = shutil.copytree(CONF.parent / "examples" / "own_method", tmp_path / "project")
+    own = ("--config-dir", "conf", "algo=hysteretic")
+    checked = run(project, "conformance", *own)
+    assert checked.returncode == 0, checked.stdout
+    assert "skipped" not in checked.stdout
+
+    assert run(project, "train", "-m", *own, *SMOKE, *QUIET, "name=mine").returncode == 0
+    (job,) = project.glob("multirun/mine/algo*")
+    assert summary(job)["parameters"]["mixer"] == 49 * 3
+    assert run(project, "report", "runs=multirun/mine").returncode == 0
+    assert "hysteretic" in (project / "report" / "smac-sim" / "final_scores.csv").read_text()
