@@ -46,11 +46,9 @@ def operations_a_row(overrides: list[str], last_phase: bool) -> float:
     """Of the products in one plain update, for each row of its batch."""
     env, algorithm = Case().built(*overrides, "device=cpu", last_phase=last_phase)
     batch = Episodes.join(played(env, algorithm, episodes=1))
-    with kernels.using("plain"), torch.backends.mkldnn.flags(enabled=False):
-        with FlopCounterMode(display=False) as counter:
-            for each in algorithm.phase.objectives:
-                if each.name in ("decoder", "contrast"):  # ACORM seldom runs these
-                    continue
+    with kernels.using("plain"), FlopCounterMode(display=False) as counter:
+        for each in algorithm.phase.objectives:
+            if each.name not in ("decoder", "contrast"):  # ACORM seldom runs these
                 for inputs in each.minibatches(batch, seeded()) if each.minibatches else [batch]:
                     value_and_gradients(each, inputs)
     return counter.get_total_flops() / len(batch.time)

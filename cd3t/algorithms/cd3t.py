@@ -11,7 +11,7 @@ from typing import Literal
 import torch
 from torch import nn
 
-from cd3t.algorithms.base import Loss, Losses, Objective, Phase, Progress, mean_over
+from cd3t.algorithms.base import Losses, Objective, Phase, Progress, mean_over
 from cd3t.algorithms.hierarchy import Hierarchy
 from cd3t.algorithms.subtasks import Subtasks, clusters_of, with_movement, without_singletons
 from cd3t.algorithms.td import TemporalDifference
@@ -21,7 +21,6 @@ from cd3t.nets.diffusion import Diffusion
 from cd3t.nets.effects import ActionEncoder, EffectPredictor
 from cd3t.nets.layers import one_hot
 from cd3t.nets.mixers import Mixer
-from cd3t.shapes import PerAgent
 from cd3t.validation import Count, NonNegative, checked
 
 EPISODES_TO_SURVEY = 256  # for the actions that agents have had the choice of
@@ -79,15 +78,11 @@ class CD3T(Hierarchy):
         z = one_hot(batch.action, self.spec.n_actions) @ self.encoder()
         next_obs, reward = self.predictor(z, batch.obs, batch.action)
         acting = batch.acting
-
-        def summed_over_agents(errors: PerAgent, weight: float) -> Loss:
-            return mean_over(batch.valid, torch.where(acting, errors, 0).sum(1), weight)
-
+        obs_errors = (next_obs - following(batch.obs)).square().sum(2) * acting
+        reward_errors = (reward - batch.reward[:, None]).square() * acting
         losses = {
-            "observation": summed_over_agents((next_obs - following(batch.obs)).square().sum(2), 1),
-            "reward": summed_over_agents(
-                (reward - batch.reward[:, None]).square(), self.reward_weight
-            ),
+            "observation": mean_over(batch.valid, obs_errors.sum(1)),
+            "reward": mean_over(batch.valid, reward_errors.sum(1), self.reward_weight),
         }
         if self.diffusion:
             # z is not detached: this gradient is diffusion's only way to shape the subtasks.

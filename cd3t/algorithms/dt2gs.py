@@ -4,8 +4,9 @@ The actor reads an agent's observation, and the critic the state from that agent
 a subtask encoder and a transformer of its own.
 """
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -76,7 +77,7 @@ class Network(nn.Module):
         if len(flat[0]) <= size:
             found = self.transformer(*flat, self.wanted)
         else:
-            options = {"use_reentrant": False, "preserve_rng_state": False}
+            options: dict[str, Any] = {"use_reentrant": False, "preserve_rng_state": False}
             slices = zip(*(each.split(size) for each in flat), strict=True)
             found = torch.cat(
                 [checkpoint(self.transformer, *each, self.wanted, **options) for each in slices]
@@ -86,19 +87,19 @@ class Network(nn.Module):
     def replay(self, stream: Stream, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         """The features of each step with freshly drawn subtasks, and the error of L_rec."""
         entities, previous, hidden = stream
-
-        def draw(sampler: Callable[..., Tensor], *shape: int) -> Tensor:
-            return sampler(shape, generator=generator, device=entities.device)
-
+        normal, uniform = (
+            partial(sampler, generator=generator, device=entities.device)
+            for sampler in (torch.randn, torch.rand)
+        )
         mean, variance = self.encoder.beliefs(entities)
-        decoded = self.encoder.decode(mean + variance.sqrt() * draw(torch.randn, *mean.shape))
-        cognition = self.encoder.cognition(mean, variance, draw(torch.randn, *mean[:, :, 0].shape))
+        decoded = self.encoder.decode(mean + variance.sqrt() * normal(mean.shape))
+        cognition = self.encoder.cognition(mean, variance, normal(mean[:, :, 0].shape))
         states = []
         for now, before in zip(cognition.unbind(1), previous.unbind(1), strict=True):
             hidden = hidden * (before >= 0)[:, None]
             hidden = self.encoder.advance(now, one_hot(before, self.subtasks), hidden)
             states.append(hidden)
-        noise = gumbel(draw(torch.rand, *previous.shape, self.subtasks))
+        noise = gumbel(uniform((*previous.shape, self.subtasks)))
         features = self.features(entities, self.encoder.subtask(torch.stack(states, 1), noise))
         return features, (decoded - entities).square().sum(-1).mean(-1)
 
@@ -209,10 +210,9 @@ class DT2GS(Algorithm):
         self, known: Tensor, batch: Episodes, generator: torch.Generator
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The critic's pass over a rollout: its values, its subtasks and its state before each."""
-        encoder, options = self.critic.encoder, {"generator": generator, "device": known.device}
-        shape = batch.action.shape
-        normal = torch.randn(*shape, self.latent_dim, **options)
-        noise = gumbel(torch.rand(*shape, self.subtasks, **options))
+        encoder, shape, device = self.critic.encoder, batch.action.shape, known.device
+        normal = torch.randn(*shape, self.latent_dim, generator=generator, device=device)
+        noise = gumbel(torch.rand(*shape, self.subtasks, generator=generator, device=device))
         before, subtask = torch.zeros_like(normal), torch.zeros_like(noise)
         after, value = torch.zeros_like(normal), known.new_zeros(shape)
         for time in range(batch.longest):

@@ -1,6 +1,7 @@
 """Two-level Q-learning: a selector assigns subtasks, and each subtask has a policy."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from cd3t.algorithms.td import Estimate, Steps, TemporalDifference, epsilon_gree
 from cd3t.data.episodes import Episodes
 from cd3t.data.policy import Decision, Exploration, Memory, Situation
 from cd3t.envs.base import EnvSpec
+from cd3t.kernels.gru import Histories
 from cd3t.nets.agent import AgentInputs, Trunk
 from cd3t.nets.layers import frozen_copy, mlp
 from cd3t.nets.mixers import Mixer, greedy
@@ -105,25 +107,34 @@ class Hierarchy(Algorithm):
         """Whose head values each row's actions, given the selector's `values` at `decisions`."""
         return batch.subtask
 
+    def _estimates(
+        self,
+        batch: Episodes,
+        histories: Histories,
+        decisions: Tensor,
+        generator: torch.Generator,
+        networks: TwoLevelNetworks,
+    ) -> tuple[Estimate, Estimate]:
+        """The selector's on the rows `decisions`, and the policy's on every row."""
+        hidden = networks.selector_trunk(histories).index_select(0, decisions)
+        of_subtasks = networks.subtask_values(hidden, self.subtasks)
+        subtask = self.replayed_subtasks(batch, decisions, of_subtasks.detach(), generator)
+        of_actions = networks.action_values(
+            networks.policy_trunk(histories), subtask, self.subtasks
+        )
+        return (
+            Estimate(of_subtasks, networks.selector_mixer),
+            Estimate(of_actions, networks.policy_mixer),
+        )
+
     def td_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
         """L_ss for the selector (Eq. 6) and L_s for the subtask policies (Eq. 9)."""
         histories = batch.agent_histories(self.inputs)
         decisions, timeline = batch.every(self.interval)
-
-        def estimates(networks: TwoLevelNetworks) -> tuple[Estimate, Estimate]:
-            hidden = networks.selector_trunk(histories).index_select(0, decisions)
-            of_subtasks = networks.subtask_values(hidden, self.subtasks)
-            subtask = self.replayed_subtasks(batch, decisions, of_subtasks.detach(), generator)
-            hidden = networks.policy_trunk(histories)
-            of_actions = networks.action_values(hidden, subtask, self.subtasks)
-            return (
-                Estimate(of_subtasks, networks.selector_mixer),
-                Estimate(of_actions, networks.policy_mixer),
-            )
-
+        replay = partial(self._estimates, batch, histories, decisions, generator)
         with torch.no_grad():
-            target_selector, target_policy = estimates(self.target)
-        selector, policy = estimates(self.online)
+            target_selector, target_policy = replay(self.target)
+        selector, policy = replay(self.online)
         selections = Steps(
             taken=batch.subtask[decisions],
             available=self.subtasks.in_use.expand_as(selector.values),

@@ -135,7 +135,8 @@ def actions(comparison: Comparison, task: Task, method: str, run: Run) -> Figure
     figure, axes, legend = _figure(title, [f"cluster {each}" for each in clusters], height=2.7)
     marks = [
         axes.scatter(
-            *points[labels == each].T,
+            points[labels == each, 0],
+            points[labels == each, 1],
             s=22,
             alpha=0.8,
             lw=0,
@@ -188,7 +189,7 @@ def action_spaces(comparison: Comparison) -> Figure | None:
     bars["QMIX and other flat methods"] = flat, COLOURS[place_of("qmix")]
     height = 1.1 + 0.11 * len(flat) * (len(bars) + 1)
     figure, axes, legend = _figure(f"Action spaces on {comparison.title}", list(bars), height)
-    handles, colours = [], []
+    handles, colours = [], list[str]()
     for number, (by_task, colour) in enumerate(bars.values()):
         places = np.array([list(flat).index(name) for name in by_task]) * (len(bars) + 1) + number
         hatch = ("", "////", "....", "xxxx", "\\\\\\\\")[colours.count(colour) % 5]

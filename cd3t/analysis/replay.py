@@ -56,7 +56,14 @@ def _draw_scene(axes: Axes, episode: Watched, time: int, shown: range) -> None:
         axes.add_patch(Circle(at, radius, fc=(colour, 0.45), ec=colour, lw=0.6, zorder=2))
         axes.add_patch(Wedge(at, radius, 90, 90 + 360 * scene.health[index], fc=colour, zorder=3))
         axes.text(
-            *at, scene.labels[index], color="w", size=6, weight="bold", ha="center", va="center"
+            at[0],
+            at[1],
+            scene.labels[index],
+            color="w",
+            size=6,
+            weight="bold",
+            ha="center",
+            va="center",
         )
     places = np.concatenate(
         [episode.scenes[each].places[episode.scenes[each].health > 0] for each in shown]

@@ -2,7 +2,7 @@
 
 import csv
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,17 +39,20 @@ class Table(NamedTuple):
     header: list[str]
     rows: list[list[Cell]]
 
+    @property
+    def lines(self) -> list[Sequence[Cell]]:
+        return [self.header, *self.rows]
+
     def write(self, stem: Path) -> None:
         stem.parent.mkdir(parents=True, exist_ok=True)
         with stem.with_name(f"{stem.name}.csv").open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows([map(_for_csv, row) for row in [self.header, *self.rows]])
+            csv.writer(file).writerows([map(_for_csv, row) for row in self.lines])
         stem.with_name(f"{stem.name}.tex").write_text(self.latex(), encoding="utf-8")
 
     def latex(self) -> str:
         """A float that needs the `booktabs` package."""
         head, *body = (
-            " & ".join(_for_latex(shown(cell)) for cell in row) + r" \\"
-            for row in [self.header, *self.rows]
+            " & ".join(_for_latex(shown(cell)) for cell in row) + r" \\" for row in self.lines
         )
         alignment = "".join("l" if isinstance(cell, str) else "r" for cell in self.rows[0])
         return "\n".join(

@@ -31,7 +31,7 @@ def publish(comparisons: list[Comparison], title: str) -> str:
     if not logged_in(wandb.setup().settings):
         raise UserError("wandb=true needs a login: run `wandb login`.")
 
-    blocks = []
+    blocks: list[Any] = []
     for comparison in comparisons:
         blocks.append(reports.H1(text=comparison.title))
         for task in comparison.tasks:
@@ -43,7 +43,7 @@ def publish(comparisons: list[Comparison], title: str) -> str:
             ]
     ((entity, project),) = homes
     try:
-        entity = entity or wandb.Api().default_entity
+        entity = entity or wandb.Api().default_entity or ""
         report = reports.Report(project, entity, title=title, blocks=blocks, width="fluid")
         return report.save().url
     except wandb.Error as error:
@@ -77,6 +77,6 @@ def _panels(reports: Any, comparison: Comparison, task: Task) -> Any:
 
 
 def _as_text(table: Table) -> str:
-    rows = [[shown(cell) for cell in row] for row in [table.header, *table.rows]]
+    rows = [[shown(cell) for cell in row] for row in table.lines]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -54,7 +54,7 @@ class DeviceReplay:
                 zeros = np.zeros((padding, *parts[0].shape[1:]), parts[0].dtype)
                 tensors[field] = self._send(np.concatenate([*parts, zeros]))
         lengths = self._send(np.array([len(episode["time"]) for episode in sample]))
-        return Episodes(**tensors, lengths=lengths, longest=self.longest)
+        return Episodes(**tensors, lengths=lengths, longest=self.longest, ids=None)
 
     def _send(self, array: np.ndarray) -> Tensor:
         tensor = torch.from_numpy(array)

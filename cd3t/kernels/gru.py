@@ -82,7 +82,7 @@ def suits_numba(gru: nn.GRU, inputs: Tensor) -> bool:
 def unroll(gru: nn.GRU, histories: Histories) -> Tensor:
     """Run a one-layer `gru` from a zero state over each episode: [rows, agents, width]."""
     inputs, source, lengths, *_ = histories
-    w_input, w_hidden, b_input, b_hidden = gru.all_weights[0]
+    w_input, w_hidden, b_input, b_hidden = list[Tensor](gru.all_weights[0])
     if suits_numba(gru, inputs):
         counts = lengths.numpy()
         schedule = Schedule.of(source.numpy(), counts.cumsum() - counts, counts)

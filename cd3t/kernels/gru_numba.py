@@ -29,7 +29,8 @@ class Schedule(NamedTuple):
     @classmethod
     def of(cls, source: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> "Schedule":
         agents = source.shape[1]
-        return cls(source.ravel(), *_tracks(starts, lengths, agents), agents)
+        firsts, running = _tracks(starts, lengths, agents)
+        return cls(source.ravel(), firsts, running, agents)
 
 
 def as_matrix(tensor: Tensor) -> np.ndarray:

@@ -47,15 +47,23 @@ class Recurrence(torch.autograd.Function):
 
 
 @triton.jit
-def _dot(a, b):
+def _dot(a: tl.tensor, b: tl.tensor) -> tl.tensor:
     return tl.dot(a, b, input_precision="ieee")  # the default, TF32, keeps ten bits
 
 
 @triton.jit
 def _forward(
-    from_input, weight, bias, hidden, gates, starts, lengths, agents,
-    WIDTH: tl.constexpr, AGENTS: tl.constexpr,
-):  # fmt: skip
+    from_input: tl.tensor,
+    weight: tl.tensor,
+    bias: tl.tensor,
+    hidden: tl.tensor,
+    gates: tl.tensor,
+    starts: tl.tensor,
+    lengths: tl.tensor,
+    agents: tl.tensor,
+    WIDTH: tl.constexpr,
+    AGENTS: tl.constexpr,
+) -> None:
     agent = tl.program_id(1) * AGENTS + tl.arange(0, AGENTS)[:, None]
     column, real = tl.arange(0, WIDTH)[None, :], agent < agents
     transposed = weight + column * WIDTH + tl.arange(0, WIDTH)[:, None]
@@ -83,9 +91,19 @@ def _forward(
 
 @triton.jit
 def _backward(
-    d_hidden, weight, hidden, gates, d_from_input, d_sums, h_before, starts, lengths, agents,
-    WIDTH: tl.constexpr, AGENTS: tl.constexpr,
-):  # fmt: skip
+    d_hidden: tl.tensor,
+    weight: tl.tensor,
+    hidden: tl.tensor,
+    gates: tl.tensor,
+    d_from_input: tl.tensor,
+    d_sums: tl.tensor,
+    h_before: tl.tensor,
+    starts: tl.tensor,
+    lengths: tl.tensor,
+    agents: tl.tensor,
+    WIDTH: tl.constexpr,
+    AGENTS: tl.constexpr,
+) -> None:
     agent = tl.program_id(1) * AGENTS + tl.arange(0, AGENTS)[:, None]
     column, real = tl.arange(0, WIDTH)[None, :], agent < agents
     block = weight + tl.arange(0, WIDTH)[:, None] * WIDTH + column

@@ -3,7 +3,7 @@
 import netrc
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlparse
@@ -55,10 +55,9 @@ class Mirror:
             ):
                 with self._guarded("logs offline"):
                     self._run = self._open("online", run_id)
-                    self._next_step = self._run.starting_step  # what the server really has
             if self._run is None:
                 self._run, self._next_step = self._open("offline", run_id), reached + 1
-        for line in recorded:
+        for line in recorded:  # online, wandb passes over the steps that its server has
             self.log(line)
 
     def log(self, line: dict[str, Any]) -> None:
@@ -101,3 +100,5 @@ class Mirror:
         except Exception as error:  # its client raises many kinds, the system's included
             print(f"wandb failed, so the run {instead}: {error}", flush=True)
             self._run = None
+            with suppress(Exception):  # its service may have died, and a sweep's next job needs one
+                wandb.teardown()

@@ -1,4 +1,4 @@
-"""The two games on which mixers are known to differ. Play is random throughout, as in the papers."""
+"""The two games on which mixers are known to differ. As in the papers, play is random."""
 
 import pytest
 
@@ -30,7 +30,7 @@ TWO_STEP = {
 )
 def test_the_greedy_return(stages, algo, expected, tmp_path, monkeypatch):
     monkeypatch.setattr(build, "build_env", lambda config: Game(stages))
-    settings = ["steps=1200", "explore.finish=1", "learn.shards=1", "test.episodes=1"]
+    settings = ["steps=800", "explore.finish=1", "learn.shards=1", "test.episodes=1"]
     settings += ["learn.target_interval=50", "learn.optimizer.lr=0.002", "algo.width=16"]
     if algo == "qplex":  # its own settings for matrix games
         settings += ["algo.mixer.kernels=10", "algo.mixer.kernel_layers=3"]

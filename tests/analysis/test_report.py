@@ -138,7 +138,7 @@ def test_real_runs_give_every_figure_and_a_wandb_report_of_what_they_logged(wand
     )
     selected = []
     for runset in grid["runSets"]:
-        (condition,) = runset["filters"]["filters"][0]["filters"]
+        (condition,) = runset["filters"]["filters"]
         (logged,) = condition["value"]
         config, row = wandb_server.config(logged), wandb_server.rows(logged)[-1]
         keys = [

@@ -11,8 +11,6 @@ from torch import nn
 
 from tests.kernels.test_gru import one_episode_at_a_time, outputs_and_gradients
 
-if not torch.cuda.is_available():
-    os.environ["TRITON_INTERPRET"] = "1"  # read when the kernels are defined
 pytest.importorskip("triton")
 pytestmark = pytest.mark.gpu
 
@@ -48,8 +46,8 @@ from triton.backends.compiler import GPUTarget
 from cd3t.kernels import gru_triton
 
 for kernel in (gru_triton._forward, gru_triton._backward):
-    kinds = {"starts": "*i64", "lengths": "*i64", "agents": "i32", "WIDTH": "constexpr"}
-    kinds = {name: (kinds | {"AGENTS": "constexpr"}).get(name, "*fp32") for name in kernel.arg_names}
+    kinds = dict.fromkeys(kernel.arg_names, "*fp32") | {"starts": "*i64", "lengths": "*i64"}
+    kinds |= {"agents": "i32", "WIDTH": "constexpr", "AGENTS": "constexpr"}
     source = triton.compiler.ASTSource(kernel, kinds, {"WIDTH": 64, "AGENTS": 16})
     options = {"num_warps": gru_triton.WARPS}
     print(triton.compile(source, GPUTarget("cuda", 90, 32), options).metadata.shared)

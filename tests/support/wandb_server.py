@@ -43,6 +43,8 @@ class WandbServer(ThreadingHTTPServer):
             self.runs[name].update({key: value for key, value in variables.items() if value})
             bucket = {"id": name, "name": name, "displayName": name, "project": project}
             return {"upsertBucket": {"bucket": bucket, "inserted": True}}
+        if "createRunFiles" in query:
+            return {"createRunFiles": {"runID": variables["run"], "uploadHeaders": [], "files": []}}
         if "RunResumeStatus" in query:
             return {"model": {**project, "bucket": self.resume_status(variables["name"])}}
         if "upsertView" in query:

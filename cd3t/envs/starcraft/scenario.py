@@ -75,8 +75,9 @@ class Scenario(Settings):
 
     def spec(self) -> EnvSpec:
         allies, enemies = self.army_sizes()
+        ally_shields, enemy_shields = map(has_shields, self.army_types())
         ally_extra, enemy_extra = (
-            has_shields(types) + self.type_columns() for types in self.army_types()
+            each + self.type_columns() for each in (ally_shields, enemy_shields)
         )
         own = 1 + ally_extra + (2 if self.family == "smacv2" else 0)
         actions = MOVEMENT_ACTIONS + tuple(f"attack {enemy}" for enemy in range(enemies))
@@ -89,7 +90,7 @@ class Scenario(Settings):
             movement_actions=tuple(range(len(MOVEMENT_ACTIONS))),
             unit_dim=4 + ally_extra,
             entities=battle_entities(
-                allies, enemies, *map(has_shields, self.army_types()), self.type_columns(), own
+                allies, enemies, ally_shields, enemy_shields, self.type_columns(), own
             ),
         )
 
