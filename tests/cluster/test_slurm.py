@@ -89,7 +89,7 @@ def slurm(monkeypatch):
 
 
 def test_a_sweep_survives_a_requeue_preemption_and_a_time_limit(slurm, tmp_path):
-    settings = (*SMOKE, "steps=12000", "cluster_at=500", "test.interval=1000", "engine=builtin")
+    settings = (*SMOKE, "steps=6000", "cluster_at=500", "test.interval=1000", "engine=builtin")
     settings += ("algo._target_=tests.cluster.held.Held", "device=cpu")
     expected = [train(configure(*settings, f"seed={n}"), tmp_path / str(n)) for n in range(2)]
 

@@ -11,6 +11,7 @@ from cd3t.envs.base import LOST, RUNNING, TIMED_OUT, WON
 from cd3t.envs.starcraft.catalogue import catalogue
 from cd3t.envs.starcraft.scenario import SMACV2_MAPS, FixedScenario, named_scenario
 from cd3t.envs.starcraft.sim.env import Simulator
+from cd3t.envs.starcraft.sim.orders import SCAN_PERIOD
 from cd3t.envs.starcraft.sim.records import ATTACK_MOVE
 
 STOP, NORTH, SOUTH, EAST, WEST, ATTACK = range(1, 7)
@@ -31,7 +32,7 @@ class Fight:
         self.env.reset([0])
         placed, order = self.env._formation
         self.env.units[0] = placed[[*order[: len(allies)], *range(len(allies), len(placed))]]
-        self.env.units[0]["scan_phase"] = 7  # they look about in the first loop
+        self.env.units[0]["scan_phase"] = SCAN_PERIOD - 1  # they look about in the first loop
         self.env._battles[["loop", "hits"]] = 0
         self.units = self.env.units[0]
         if (goal := self.env.scenario.lineup(np.random.default_rng(0))[2]) is not None:

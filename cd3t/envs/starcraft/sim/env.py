@@ -10,7 +10,7 @@ from cd3t.envs.starcraft.catalogue import catalogue, has_shields
 from cd3t.envs.starcraft.scenario import Scenario
 from cd3t.envs.starcraft.sim import rules as smac_rules
 from cd3t.envs.starcraft.sim.combat import can_target, engage, land_hits, recover
-from cd3t.envs.starcraft.sim.movement import advance_positions, head_for
+from cd3t.envs.starcraft.sim.movement import LOOK_PERIOD, advance_positions, head_for
 from cd3t.envs.starcraft.sim.orders import SCAN_PERIOD, acquire, drop_target, give_orders
 from cd3t.envs.starcraft.sim.records import (
     ATTACK,
@@ -165,6 +165,7 @@ def _game_loop(units: np.ndarray, battle: Battle, hits: np.ndarray, terrain: Ter
         if not unit.allied and unit.order != ATTACK:  # the agents' units fire only when told to
             acquire(unit, units, battle.loop)
         unit.moving = unit.planted = False
+        unit.watchful = (battle.loop + unit.scan_phase) % LOOK_PERIOD == 0
         if unit.target != NOBODY:
             engage(i, units, battle, hits, terrain)
         elif unit.order != IDLE:

@@ -17,6 +17,7 @@ from cd3t.envs.starcraft.sim.terrain import Terrain
 from cd3t.jit import inline_kernel
 
 LOOK_AHEAD = 2
+LOOK_PERIOD = 4  # loops between looks ahead, while the way is clear
 # A unit keeps to the side that it chose for this many loops after its way was last barred.
 # Choosing anew each loop would trap it between two bodies.
 DETOUR_LOOPS = 8
@@ -64,7 +65,7 @@ def head_for(
         if not turn(unit, dx, dy):
             return False
         look = max(min(LOOK_AHEAD, length, to_go), unit.speed)
-        if _way_is_barred(unit, dx, dy, look, units):
+        if (unit.watchful or unit.detour_left > 0) and _way_is_barred(unit, dx, dy, look, units):
             dx, dy = _steer(unit, dx, dy, _barred_headings(unit, dx, dy, look, units), terrain)
     unit.moving = True
     _drive(unit, dx * unit.speed, dy * unit.speed)
@@ -73,10 +74,7 @@ def head_for(
 
 @inline_kernel
 def _obstacle(unit: Unit, index: int, look: float, units: np.ndarray) -> tuple[bool, float]:
-    """Whether a body is firm and near, and the square of the length of a tangent to it.
-
-    This runs for every pair of units in every loop, so it is written without branches.
-    """
+    """Whether a body is firm and near, and the square of the length of a tangent to it."""
     other = units[index]
     square, touch = (other.x - unit.x) ** 2 + (other.y - unit.y) ** 2, closest(unit, other)
     firm = other.planted | (other.allied != unit.allied) | (other.speed == 0)

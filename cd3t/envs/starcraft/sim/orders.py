@@ -24,7 +24,7 @@ COMPASS = np.array([(0.0, 1.0), (0.0, -1.0), (1.0, 0.0), (-1.0, 0.0)])  # north,
 MOVE_AMOUNT = 2
 LEASH = 21
 # In loops. The game's own values are not known; docs/simulator.md says how these were chosen.
-SCAN_PERIOD, PATIENCE = 8, 32
+SCAN_PERIOD, PATIENCE = 12, 32
 AUTOCAST_ENERGY = 5
 
 

@@ -49,7 +49,7 @@ UNIT = _record(
         order target detour detour_left barred_for scan_phase last_hurt last_call
         attributes moves_by effect hits bonus_against type_column
     """,
-    flags="allied hits_air moving planted retargeting winding_up exploded",
+    flags="allied hits_air moving watchful planted retargeting winding_up exploded",
 )
 # A blow on its way: a missile, a zealot's second blade, or a beam's burn.
 HIT = _record("", "due source target")
