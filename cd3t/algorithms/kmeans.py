@@ -22,7 +22,7 @@ def batched_kmeans(points: Tensor, count: int, generator: torch.Generator) -> Te
     to_seeds: list[Tensor] = []
     for _ in range(count):
         odds = torch.stack(to_seeds).amin(0) if to_seeds else torch.ones_like(squares[..., 0])
-        race = torch.empty(odds.shape, device=odds.device).exponential_(generator=generator)
+        race = -torch.rand(odds.shape, generator=generator, device=odds.device).log()
         seed = (odds / race).argmax(-1)  # draws in proportion to the odds
         to_seeds.append(squares.take_along_dim(seed[..., None, None], 2).squeeze(2))
     distances = torch.stack(to_seeds, -1)

@@ -73,7 +73,7 @@ def _draw_scene(axes: Axes, episode: Watched, time: int, shown: range) -> None:
         centre, half = np.array([width, height]) / 2, width / 2
     axes.set(xlim=centre[0] + [-half, half], ylim=centre[1] + [-half, half], xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
-    ending = (", won" if episode.won else ", not won") * (time == len(episode.scenes) - 1)
+    ending = "" if time < len(episode.scenes) - 1 else ", won" if episode.won else ", not won"
     axes.set_title(f"step {time}{ending}")
 
 

@@ -22,7 +22,9 @@ def main() -> None:
         def method(self) -> Case:
             return Case(*arguments.overrides, config_dir=arguments.config_dir)
 
-    options = [str(Path(__file__).parent), "-p", "no:cacheprovider", "-k", arguments.k]
+    # No project's pytest settings apply: not the user's, nor ours in an editable install.
+    options = [str(Path(__file__).parent), "--override-ini", "addopts=", "-p", "no:cacheprovider"]
+    options += ["-k", arguments.k]
     with single_threaded_libraries():
         sys.exit(pytest.main([*options, *for_pytest], plugins=[Plugin()]))
 

@@ -9,7 +9,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from cd3t import kernels
 from cd3t.algorithms.base import Objective
 from cd3t.conformance.case import Case, buffers_kept, inputs_of, played, seeded, value_and_gradients
-from cd3t.data.episodes import COLUMNS, Episodes
+from cd3t.data.episodes import COLUMNS, Columns, Episodes
 from cd3t.nets.mixers import Independent, Sum
 from cd3t.training.gradients import ShardedGradients, deal
 
@@ -28,6 +28,11 @@ def _padded(inputs: Any, rows: int) -> Any:
             for field, part in parts.items()
         }
     )
+
+
+def _last_rows(episode: Columns, rows: int) -> Columns:
+    """A short episode, for tests that are slow for each step."""
+    return {key: part[:rows] if key == "time" else part[-rows:] for key, part in episode.items()}
 
 
 def _assert_close(found: tuple[torch.Tensor, ...], expected: tuple[torch.Tensor, ...]) -> None:
@@ -78,8 +83,8 @@ def test_fused_kernels_agree_with_plain_pytorch(method: Case) -> None:
 def test_a_recorded_update_replays_on_another_batch_of_its_size(method: Case) -> None:
     """A CUDA graph records operations as this trace does, and cannot read a value back either."""
     env, algorithm = method.built("experiment=smoke")
-    episodes = played(env, algorithm, episodes=4)
-    batches = [Episodes.join(each)._replace(longest=61) for each in (episodes[:2], episodes[2:])]
+    episodes = list(map(_last_rows, played(env, algorithm, episodes=4), (3, 7, 8, 5)))
+    batches = [Episodes.join(each)._replace(longest=8) for each in (episodes[:2], episodes[2:])]
     for objective in algorithm.objectives().values():
         first, second = (inputs_of(objective, batch) for batch in batches)
         rows = max(len(first[0]), len(second[0])) + 1
@@ -101,7 +106,7 @@ def test_a_recorded_update_replays_on_another_batch_of_its_size(method: Case) ->
 def test_no_tensor_is_left_on_the_host_when_the_method_moves_to_a_device(method: Case) -> None:
     """The meta device stands in for a GPU: it refuses to mix its tensors with the host's."""
     env, algorithm = method.built("experiment=smoke")
-    batch = Episodes.join([{k: v[-4:] for k, v in played(env, algorithm, 1)[0].items()}])
+    batch = Episodes.join([_last_rows(played(env, algorithm, 1)[0], 4)])
     inputs = {name: inputs_of(each, batch) for name, each in algorithm.objectives().items()}
     algorithm.to("meta")
     for name, objective in algorithm.objectives().items():

@@ -151,7 +151,9 @@ def test_dt2gs_chunks_replay_its_rollout_and_hold_generalised_advantages(monkeyp
     # With no noise in the cognition and the subtask, replay must give the recorded probabilities.
     monkeypatch.setattr(algorithm.actor.encoder, "cognition", lambda mean, *_: mean.mean(-2))
     choose = algorithm.actor.encoder.subtask
-    monkeypatch.setattr(algorithm.actor.encoder, "subtask", lambda hidden, _: choose(hidden, 0))
+    monkeypatch.setattr(
+        algorithm.actor.encoder, "subtask", lambda hidden, noise: choose(hidden, 0 * noise)
+    )
     batch = batch_of(env, algorithm, episodes=3)
     with torch.no_grad():
         chunks = algorithm.chunks(batch, seeded())
@@ -165,8 +167,9 @@ def test_dt2gs_chunks_replay_its_rollout_and_hold_generalised_advantages(monkeyp
     )
     values, advantage = [*(0.1 * values).tolist(), 0], 0  # an unused scale has a deviation of 0.1
     for t in reversed(range(steps)):
-        advantage = batch.reward[t] + 0.99 * values[t + 1] - values[t] + 0.99 * 0.95 * advantage
-        assert returns[t] == pytest.approx(values[t] + advantage, abs=1e-4)
+        error = batch.reward[t].item() + 0.99 * values[t + 1] - values[t]
+        advantage = error + 0.99 * 0.95 * advantage
+        assert returns[t].item() == pytest.approx(values[t] + advantage, abs=1e-4)
 
 
 def test_dt2gs_learns_once_from_each_rollout_and_stores_none(tmp_path):

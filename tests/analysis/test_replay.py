@@ -19,7 +19,7 @@ from tests.support.runs import SMOKE, batch_of, built, configure, every_method, 
 )
 def test_evaluate_draws_an_episode(task, figures, tmp_path):
     train(configure(*SMOKE, *task.split(), "steps=400"), tmp_path / "run")
-    result = run(tmp_path, "evaluate", "run=run", "video=true", "episodes=1", "checkpoint=best")
+    result = run(tmp_path, "evaluate", "run=run", "video=true", "episodes=1")
     assert (result.returncode, result.stderr) == (0, "")
     assert {path.stem for path in (tmp_path / "run" / "replay").glob("*.pdf")} == figures
     with Image.open(tmp_path / "run" / "replay" / "episode.gif") as animation:

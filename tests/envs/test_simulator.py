@@ -119,7 +119,7 @@ def test_shields_return_after_ten_seconds_and_zerg_heal_always():
     fight.play(STOP, steps=19)
     assert fight.lost() == [6, pytest.approx(25 - 10 * 0.2734)]
     fight.play(STOP, steps=2)
-    assert fight.lost()[0] == pytest.approx(4, abs=0.2)
+    assert fight.lost()[0] == 6 - 2 * 14 / 16  # the shot landed in the second loop
 
 
 def test_medivacs_heal_nine_a_second_for_energy():
@@ -127,8 +127,9 @@ def test_medivacs_heal_nine_a_second_for_energy():
     fight = Fight([("marine", 5, 5), ("medivac", 6, 5)], enemies, armed=True)
     fight.units["life"][[0, 2, 3]] = 10, 30, 40
     fight.play(STOP, ATTACK, steps=2)
-    assert fight.units["life"][[0, 2, 3]].tolist() == [19, 30, 49]  # the lowest fraction first
-    assert fight.allies["energy"][1] == pytest.approx(50 + 0.5625 - 9 * 0.33)
+    healed = 9 * 15 / 16  # an agent's new order costs a loop
+    assert fight.units["life"][[0, 2, 3]].tolist() == [10 + healed, 30, 49]  # lowest fraction first
+    assert fight.allies["energy"][1] == pytest.approx(50 + 0.5625 - healed * 0.33)
 
 
 def test_colossus_beams_burn_across_the_line_of_fire():

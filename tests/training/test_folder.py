@@ -141,10 +141,11 @@ def test_a_changed_config_is_refused_with_nothing_written(change, message, finis
     assert contents(finished) == before
 
 
-def test_a_folder_in_use_is_refused(finished):
+def test_a_folder_in_use_is_refused(tmp_path):
     config = configure(*SMOKE)
-    with RunFolder(finished).claim(config), pytest.raises(UserError, match="in use"):
-        train(config, finished)
+    with RunFolder(tmp_path / "run").claim(config), pytest.raises(UserError, match="in use"):
+        train(config, tmp_path / "run")
+    assert {path.name for path in (tmp_path / "run").iterdir()} <= {".lock"}
 
 
 @pytest.mark.parametrize(
