@@ -35,7 +35,7 @@ def matmul_rate() -> float:
     """Operations a second of large float32 products on all cores: the floor of any update."""
     torch.set_num_threads(usable_cores())
     matrix, seconds = torch.randn(1024, 1024), []
-    for _ in range(20):
+    for _ in range(200):  # the best of many, as a shared host has slow spells
         start = time.perf_counter()
         matrix @ matrix
         seconds.append(time.perf_counter() - start)

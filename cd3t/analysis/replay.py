@@ -15,6 +15,7 @@ from cd3t.training.watching import Watched
 
 SNAPSHOTS, MOST_FRAMES, MILLISECONDS_A_FRAME = 4, 200, 200
 OTHERS = "#555555"
+CLOSEST_VIEW = 4  # from the centre to the edge
 
 
 def draw_episode(episode: Watched, out: Path) -> None:
@@ -68,7 +69,8 @@ def _draw_scene(axes: Axes, episode: Watched, time: int, shown: range) -> None:
     places = np.concatenate(
         [episode.scenes[each].places[episode.scenes[each].health > 0] for each in shown]
     )
-    centre, half = (places.min(0) + places.max(0)) / 2, np.ptp(places, axis=0).max() / 2 + 1.5
+    centre = (places.min(0) + places.max(0)) / 2
+    half = max(np.ptp(places, axis=0).max() / 2 + 1.5, CLOSEST_VIEW)
     if scene.fixed_view:
         centre, half = np.array([width, height]) / 2, width / 2
     axes.set(xlim=centre[0] + [-half, half], ylim=centre[1] + [-half, half], xticks=[], yticks=[])
