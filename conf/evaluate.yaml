@@ -4,6 +4,7 @@ defaults:
   - env: smac
   - map: default_${env}
   - override hydra/job_logging: none
+  - override hydra/hydra_logging: none  # or fontTools fills the console
 
 run: null
 policy: trained

@@ -108,9 +108,9 @@ def _comparison(title: str, runs: list[Run]) -> Comparison:
     }
     order, tasks, repeats = list(NAMES), [], []
 
-    def rank(item: tuple[str, list[Run]]) -> tuple[int, str]:
-        name = item[1][0].settings["algo.name"]
-        return order.index(name) if name in order else len(order), item[0]
+    def rank(item: tuple[str, list[Run]]) -> tuple[int, bool, str]:
+        name, ablation = (item[1][0].settings[key] for key in ("algo.name", "ablation.name"))
+        return order.index(name) if name in order else len(order), ablation != "none", item[0]
 
     for task_name, on_task in sorted(by_task.items()):
         methods = {}

@@ -9,12 +9,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+from matplotlib.transforms import Bbox
 from scipy import ndimage
 
 from cd3t.analysis.comparison import Comparison, Task
 from cd3t.analysis.runs import Run
 from cd3t.analysis.statistics import cluster_labels
-from cd3t.analysis.style import COLOURS, COLUMN, DASHES, MARKERS, place_of
+from cd3t.analysis.style import COLOURS, COLUMN, DASHES, MARKERS, place_of, shade
 
 SMOOTHING = 5  # tests
 LEGEND_LINE = 0.15  # inches
@@ -70,14 +71,14 @@ def mean_curve(runs: list[Run], x_key: str, y_key: str) -> tuple[np.ndarray, ...
 
 
 def look(comparison: Comparison, method: str) -> dict[str, Any]:
-    """The algorithm's colour. Its variants differ in dashes and markers."""
+    """The algorithm's colour. Its variants differ in shade, dashes and markers."""
     algorithm = comparison.algorithm(method)
     variant = [
         each for each in comparison.methods if comparison.algorithm(each) == algorithm
     ].index(method)
     place = place_of(algorithm)
     return {
-        "color": COLOURS[place],
+        "color": shade(COLOURS[place], variant),
         "marker": MARKERS[(place + variant) % len(MARKERS)],
         "linestyle": DASHES[variant % len(DASHES)],
     }
@@ -90,7 +91,9 @@ def _figure(title: str, labels: list[str], height: float = 2.2) -> tuple[Figure,
     lines = math.ceil(sum(1 + label.count("\n") for label in labels) / columns)
     figure = Figure((COLUMN, height + LEGEND_LINE * lines), layout="constrained")
     axes = figure.subplots()
-    figure.suptitle(textwrap.fill(title, 50), fontsize=8)
+    # The engine's details start a line of their own.
+    parts = title.replace(", simulator", "\nsimulator").splitlines()
+    figure.suptitle("\n".join(textwrap.fill(part, 50) for part in parts), fontsize=8)
     legend = {"labels": labels, "loc": "outside lower center", "ncols": columns, "columnspacing": 1}
     return figure, axes, legend
 
@@ -124,7 +127,7 @@ def curves(comparison: Comparison, task: Task, methods: dict[str, list[Run]], ax
 
 
 def actions(comparison: Comparison, task: Task, method: str, run: Run) -> Figure:
-    """Under PCA. Like actions nearly coincide, so those that crowd one spot share a label."""
+    """Their representations under PCA."""
     z, names = np.array(run.subtasks["action_representations"]), run.subtasks["action_names"]
     left, singular, _ = np.linalg.svd(z - z.mean(0), full_matrices=False)
     points = np.pad(left * singular, ((0, 0), (0, 2)))[:, :2]
@@ -145,22 +148,34 @@ def actions(comparison: Comparison, task: Task, method: str, run: Run) -> Figure
         )
         for each in clusters
     ]
+    axes.margins(0.1)
+    axes.set(xlabel=f"PC 1 ({shares[0]:.0%})", ylabel=f"PC 2 ({shares[1]:.0%})")
+    figure.legend(handles=marks, **legend)
+    figure.draw_without_rendering()  # the labels need to know where things are
+    _name_points(axes, points, names)
+    return figure
+
+
+def _name_points(axes: Axes, points: np.ndarray, names: list[str]) -> None:
+    """Like actions nearly coincide, so those that crowd one spot share a label."""
     scaled = (points - points.min(0)) / np.maximum(np.ptp(points, axis=0), 1e-12)
+    taken = [Bbox([at, at]).padded(3) for at in axes.transData.transform(points)]
     unnamed = np.ones(len(points), bool)
     while unnamed.any():
         near = unnamed & (abs(scaled - scaled[unnamed.argmax()]) < (0.25, 0.12)).all(1)
         unnamed &= ~near
         to_left = scaled[near, 0].mean() > 0.6
-        axes.annotate(
+        label = axes.annotate(
             textwrap.fill(_joined([names[each] for each in np.flatnonzero(near)]), 24),
             (points[near, 0].min() if to_left else points[near, 0].max(), points[near, 1].mean()),
-            (-5 if to_left else 5, 0),
-            textcoords="offset points", ha="right" if to_left else "left", va="center", size=7,
+            (0, 0), textcoords="offset points", in_layout=False,
+            ha="right" if to_left else "left", va="center", size=7,
         )  # fmt: skip
-    axes.margins(0.1)
-    axes.set(xlabel=f"PC 1 ({shares[0]:.0%})", ylabel=f"PC 2 ({shares[1]:.0%})")
-    figure.legend(handles=marks, **legend)
-    return figure
+        for lift in (0, 7, -7, 14, -14, 0):
+            label.set_position((-5 if to_left else 5, lift))
+            if not label.get_window_extent().count_overlaps(taken):
+                break
+        taken.append(label.get_window_extent())
 
 
 def _joined(names: list[str]) -> str:
@@ -189,14 +204,10 @@ def action_spaces(comparison: Comparison) -> Figure | None:
     bars["QMIX and other flat methods"] = flat, COLOURS[place_of("qmix")]
     height = 1.1 + 0.11 * len(flat) * (len(bars) + 1)
     figure, axes, legend = _figure(f"Action spaces on {comparison.title}", list(bars), height)
-    handles, colours = [], list[str]()
+    handles = []
     for number, (by_task, colour) in enumerate(bars.values()):
         places = np.array([list(flat).index(name) for name in by_task]) * (len(bars) + 1) + number
-        hatch = ("", "////", "....", "xxxx", "\\\\\\\\")[colours.count(colour) % 5]
-        handles.append(
-            axes.barh(places, list(by_task.values()), 1, color=colour, hatch=hatch, ec="w")
-        )
-        colours.append(colour)
+        handles.append(axes.barh(places, list(by_task.values()), 1, color=colour, ec="w"))
     axes.set_yticks(np.arange(len(flat)) * (len(bars) + 1) + (len(bars) - 1) / 2, list(flat))
     axes.set_xlabel("Actions")
     axes.invert_yaxis()

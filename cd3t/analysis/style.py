@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
 from cd3t.analysis.comparison import NAMES
@@ -44,6 +45,12 @@ def place_of(algorithm: str) -> int:
         if algorithm in known
         else zlib.crc32(algorithm.encode()) % len(known)
     )
+
+
+def shade(colour: str, variant: int) -> str:
+    """The colour itself for the first variant, and then darker and lighter in turn."""
+    amount = (0, -0.6, 0.5, -0.3, 0.25, -0.85)[variant % len(DASHES)]
+    return to_hex(tuple(part + abs(amount) * ((amount > 0) - part) for part in to_rgb(colour)))
 
 
 def save(figure: Figure, stem: Path) -> Path:

@@ -52,5 +52,6 @@ def test_the_example_of_a_users_method_conforms_trains_and_is_reported(tmp_path)
     assert run(project, "train", "-m", *own, *SMOKE, *QUIET, "name=mine").returncode == 0
     (job,) = project.glob("multirun/mine/algo*")
     assert summary(job)["parameters"]["mixer"] == 49 * 3
-    assert run(project, "report", "runs=multirun/mine").returncode == 0
+    reported = run(project, "report", "runs=multirun/mine")
+    assert (reported.returncode, reported.stdout.split()) == (0, ["report/index.html"])
     assert "hysteretic" in (project / "report" / "smac-sim" / "final_scores.csv").read_text()

@@ -20,7 +20,7 @@ from tests.support.runs import SMOKE, batch_of, built, configure, every_method, 
 def test_evaluate_draws_an_episode(task, figures, tmp_path):
     train(configure(*SMOKE, *task.split(), "steps=400"), tmp_path / "run")
     result = run(tmp_path, "evaluate", "run=run", "video=true", "episodes=1")
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr, result.stdout.count("\n")) == (0, "", 2)
     assert {path.stem for path in (tmp_path / "run" / "replay").glob("*.pdf")} == figures
     with Image.open(tmp_path / "run" / "replay" / "episode.gif") as animation:
         assert f'"length": {animation.n_frames - 1}.0' in result.stdout
