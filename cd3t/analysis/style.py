@@ -50,7 +50,8 @@ def place_of(algorithm: str) -> int:
 def shade(colour: str, variant: int) -> str:
     """The colour itself for the first variant, and then darker and lighter in turn."""
     amount = (0, -0.6, 0.5, -0.3, 0.25, -0.85)[variant % len(DASHES)]
-    return to_hex(tuple(part + abs(amount) * ((amount > 0) - part) for part in to_rgb(colour)))
+    red, green, blue = (part + abs(amount) * ((amount > 0) - part) for part in to_rgb(colour))
+    return to_hex((red, green, blue))
 
 
 def save(figure: Figure, stem: Path) -> Path:

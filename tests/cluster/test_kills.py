@@ -55,7 +55,7 @@ def test_kills_before_at_and_after_clustering(tmp_path):
 
 @pytest.mark.stress
 def test_fifty_kills_at_random_moments(tmp_path):
-    config = configure(*SMOKE, "steps=30000", "cluster_at=3000", "checkpoint.minutes=0.002")
+    config = configure(*SMOKE, "steps=20000", "cluster_at=2000", "checkpoint.minutes=0.002")
     train(config, tmp_path / "unbroken")
     folder, rng, mid_save = RunFolder(tmp_path / "killed"), random.Random(0), 0
     partial = Path(f"{folder.state}.partial")
@@ -63,7 +63,11 @@ def test_fifty_kills_at_random_moments(tmp_path):
         partial.unlink(missing_ok=True)
         process = CONTEXT.Process(target=train, args=(config, folder.path))
         process.start()
-        while len(folder.read_document("launches").get("launches", [])) <= kill:
+        # However slow the machine, the kills spread over both phases.
+        while (
+            len(folder.read_document("launches").get("launches", [])) <= kill
+            or max((line["step"] for line in folder.read_metrics()), default=0) < 100 * kill
+        ):
             assert process.is_alive()
             time.sleep(0.01)
         time.sleep(rng.uniform(0, 0.4))
@@ -79,4 +83,4 @@ def test_fifty_kills_at_random_moments(tmp_path):
     print(f"{mid_save} kills in mid-save; launches began at {starts}")
     assert mid_save >= 10
     assert starts == sorted(starts)
-    assert starts[-1] > 3000
+    assert starts[-1] > 2000

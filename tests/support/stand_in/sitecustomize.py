@@ -99,7 +99,7 @@ def hurt(unit, damage):
 
 class StandIn(RunConfig):
     def __init__(self, version=None):
-        self.version = version
+        self.version, self.replay_dir = version, str(FOLDER / "Replays")
 
     @classmethod
     def priority(cls):
