@@ -118,7 +118,8 @@ def _backward(
         saved = gates + at * 4 * WIDTH + column
         reset, update = tl.load(saved, real, 0.0), tl.load(saved + WIDTH, real, 0.0)
         recalled, new = tl.load(saved + 2 * WIDTH, real, 0.0), tl.load(saved + 3 * WIDTH, real, 0.0)
-        before = tl.load(hidden + own - agents * WIDTH, real & (row > first), 0.0)
+        # Not `row > first`: Triton 3.9's interpreter turns a scalar's truth into an integer.
+        before = tl.load(hidden + own - agents * WIDTH, real & (at >= (first + 1) * agents), 0.0)
         d_h += tl.load(d_hidden + own, real, 0.0)
         d_new = d_h * (1 - update) * (1 - new * new)
         d_update = d_h * (1 - update) * (before - new) * update

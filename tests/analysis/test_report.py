@@ -55,7 +55,7 @@ def test_methods_are_named_by_what_differs_on_a_task(tmp_path):
     for number, overrides in enumerate([*variants, "map=corridor", "map=corridor algo=rode"]):
         write_run(tmp_path / str(number), overrides, RISING)
     assert compared(tmp_path)[0].methods == [
-        *("CD3T no_attention", "CD3T subtasks=3", "CD3T subtasks=4"),
+        *("CD3T subtasks=3", "CD3T subtasks=4", "CD3T no_attention"),
         *("QMIX td.trace=0.0", "QMIX td.trace=0.5", "RODE"),
     ]
 
