@@ -15,7 +15,7 @@ from cd3t.data.policy import Decision, Exploration, Memory, Situation
 from cd3t.envs.base import EnvSpec
 from cd3t.kernels.gru import Histories
 from cd3t.nets.agent import AgentInputs, Trunk
-from cd3t.nets.layers import frozen_copy, mlp
+from cd3t.nets.layers import frozen_copy, mlp, onto_few
 from cd3t.nets.mixers import Mixer, greedy
 from cd3t.shapes import Choices, Hidden, Values
 
@@ -40,15 +40,15 @@ class TwoLevelNetworks(nn.Module):
 
     def subtask_values(self, hidden: Hidden, subtasks: Subtasks) -> Values:
         """Q_i(τ_i, φ) = z_τ · z_φ."""
-        z_history = self.selector_head(hidden.flatten(0, 1)).unflatten(0, hidden.shape[:2])
-        return z_history @ subtasks.representations.T
+        z_history = self.selector_head(hidden.flatten(0, 1))
+        return onto_few(z_history, subtasks.representations).unflatten(0, hidden.shape[:2])
 
     def action_values(self, hidden: Hidden, subtask: Choices, subtasks: Subtasks) -> Values:
         """Q_i(τ_i, a) = z_τ · z_a, with z_τ from the head of the agent's subtask."""
         every_head = self.policy_heads(hidden).view(subtask.numel() * subtasks.slots, -1)
         first_heads = torch.arange(0, len(every_head), subtasks.slots, device=subtask.device)
         z_history = every_head.index_select(0, first_heads + subtask.flatten())
-        return (z_history @ subtasks.action_representations.T).unflatten(0, subtask.shape)
+        return onto_few(z_history, subtasks.action_representations).unflatten(0, subtask.shape)
 
 
 class Hierarchy(Algorithm):

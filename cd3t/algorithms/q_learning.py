@@ -12,7 +12,7 @@ from cd3t.data.policy import Decision, Exploration, Memory, Situation
 from cd3t.envs.base import EnvSpec
 from cd3t.kernels.gru import Histories
 from cd3t.nets.agent import AgentInputs, Trunk
-from cd3t.nets.layers import frozen_copy
+from cd3t.nets.layers import ValueHead, frozen_copy
 from cd3t.nets.mixers import Mixer, greedy
 from cd3t.validation import Count, checked
 
@@ -68,6 +68,6 @@ class QLearning(FlatQLearning):
         self, spec: EnvSpec, mixer: Callable[..., Mixer], width: Count, td: TemporalDifference
     ) -> None:
         inputs = AgentInputs(spec)
-        trunk, head = Trunk(inputs.width, width), nn.Linear(width, spec.n_actions)
+        trunk, head = Trunk(inputs.width, width), ValueHead(width, spec.n_actions)
         networks = QNetworks(trunk, head, mixer(spec=spec, latent_dim=spec.n_actions))
         super().__init__(spec, inputs, networks, td)

@@ -13,7 +13,7 @@ from cd3t.algorithms.td import Estimate, Steps, TemporalDifference
 from cd3t.data.episodes import Episodes
 from cd3t.envs.base import EnvSpec
 from cd3t.nets.agent import AgentInputs, Trunk
-from cd3t.nets.layers import mlp, one_hot
+from cd3t.nets.layers import ValueHead, mlp, one_hot
 from cd3t.nets.mixers import Sum, greedy
 from cd3t.shapes import Choices, Hidden, PerLearner, States
 from cd3t.validation import Count, NonNegative, checked
@@ -46,7 +46,7 @@ class QTran(FlatQLearning):
         td: TemporalDifference,
     ) -> None:
         inputs = AgentInputs(spec)
-        trunk, head = Trunk(inputs.width, width), nn.Linear(width, spec.n_actions)
+        trunk, head = Trunk(inputs.width, width), ValueHead(width, spec.n_actions)
         super().__init__(
             spec, inputs, QNetworks(trunk, head, JointValues(spec, width, joint_width)), td
         )

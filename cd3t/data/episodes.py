@@ -55,8 +55,9 @@ class Episodes(NamedTuple):
 
     @classmethod
     def join(cls, episodes: Sequence[Columns], device: torch.device | str = "cpu") -> Self:
+        # NumPy would let go of the GIL once for each episode, and threads would queue for it.
         tensors = {
-            field: torch.from_numpy(np.concatenate([each[field] for each in episodes])).to(device)
+            field: torch.cat([torch.from_numpy(each[field]) for each in episodes]).to(device)
             for field in COLUMNS
         }
         lengths = [len(each["time"]) for each in episodes]

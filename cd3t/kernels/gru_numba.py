@@ -13,7 +13,7 @@ from torch import Tensor
 
 from cd3t.jit import inline_kernel, kernel
 from cd3t.kernels.lanes import LANES, Lanes, if_greater, load, multiply_add, spread, store
-from cd3t.kernels.matmul import product_plus
+from cd3t.kernels.matmul import product_plus, sparse_product_plus
 
 f32 = np.float32
 
@@ -29,13 +29,13 @@ class Schedule(NamedTuple):
     @classmethod
     def of(cls, source: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> "Schedule":
         agents = source.shape[1]
-        firsts, running = _tracks(starts, lengths, agents)
+        firsts, running = tracks_of(starts, lengths, agents)
         return cls(source.ravel(), firsts, running, agents)
 
 
 def as_matrix(tensor: Tensor) -> np.ndarray:
     """All but the last axis as rows, sharing memory where the tensor is contiguous."""
-    return np.ascontiguousarray(tensor.numpy(force=True)).reshape(-1, tensor.shape[-1])
+    return np.ascontiguousarray(tensor.detach().numpy()).reshape(-1, tensor.shape[-1])
 
 
 class FusedGRU(torch.autograd.Function):
@@ -86,13 +86,15 @@ def _add(matrix: np.ndarray, row: int, column: int, value: Lanes) -> None:
 
 
 @inline_kernel
-def _copy_row(source: np.ndarray, row: int, target: np.ndarray, to_row: int) -> None:
+def copy_row(source: np.ndarray, row: int, target: np.ndarray, to_row: int) -> None:
     for j in range(0, source.shape[1], LANES):
         store(target, to_row, j, load(source, row, j))
 
 
 @kernel
-def _tracks(starts: np.ndarray, lengths: np.ndarray, agents: int) -> tuple[np.ndarray, np.ndarray]:
+def tracks_of(
+    starts: np.ndarray, lengths: np.ndarray, agents: int
+) -> tuple[np.ndarray, np.ndarray]:
     starts = starts[np.argsort(-lengths, kind="mergesort")]
     firsts = np.empty(len(lengths) * agents, np.int64)
     for i in range(len(firsts)):
@@ -130,12 +132,12 @@ def run_forward(
         for row in range(rows):
             at = firsts[row] + time * agents
             if time == 0 or source[at] != source[at - agents]:
-                _copy_row(inputs, source[at], x, fresh)
+                copy_row(inputs, source[at], x, fresh)
                 place[row], fresh = fresh, fresh + 1
             elif place[row] < tracks:
-                _copy_row(from_input, place[row], from_input, tracks + row)
+                copy_row(from_input, place[row], from_input, tracks + row)
                 place[row] = tracks + row
-        product_plus(x[:fresh], w_input, b_input, from_input[:fresh])
+        sparse_product_plus(x[:fresh], w_input, b_input, from_input[:fresh])
         product_plus(h[:rows], w_hidden, b_hidden, sums[:rows])
 
         for row in range(rows):  # the reset gate, and then the update gate
@@ -174,11 +176,12 @@ def _backward(
     tracks, width = len(firsts), w_hidden.shape[1]
     d_inputs, d_w_input, d_w_hidden = (
         np.empty_like(inputs),
-        np.zeros_like(w_input),
+        np.zeros(w_input.shape[::-1], f32),  # transposed, so that the inputs' zeros are skipped
         np.zeros_like(w_hidden),
     )
     d_bias, zeros = np.zeros((1, 4 * width), f32), np.zeros((1, inputs.shape[1]), f32)
     x, which = np.empty((tracks, inputs.shape[1]), f32), np.empty(tracks, np.int64)
+    x_across = np.empty((inputs.shape[1], tracks), f32)
     h_before, d_h = np.empty((tracks, width), f32), np.zeros((tracks, width), f32)
     d_sums = np.empty((tracks, 3 * width), f32)
     # As going forward. The second half adds up the gradients of an input's repeats.
@@ -191,7 +194,8 @@ def _backward(
             at, saved, own = firsts[row] + time * agents, left + row, tracks + row
             repeats = time > 0 and source[at] == source[at - agents]
             if not repeats:
-                _copy_row(inputs, source[at], x, fresh)
+                for j in range(inputs.shape[1]):
+                    x_across[j, np.uintp(fresh)] = inputs[np.uintp(source[at]), j]
                 which[fresh], own, fresh = source[at], fresh, fresh + 1
             for j in range(0, width, LANES):
                 reset, update = load(gates, saved, j), load(gates, saved, width + j)
@@ -223,9 +227,9 @@ def _backward(
 
         product_plus(d_sums[:rows], w_hidden, d_h[:rows], d_h[:rows])
         product_plus(d_sums[:rows].T, h_before[:rows], d_w_hidden, d_w_hidden)
-        product_plus(d_from_input[:fresh].T, x[:fresh], d_w_input, d_w_input)
+        sparse_product_plus(x_across, d_from_input[:fresh], d_w_input, d_w_input)
         product_plus(d_from_input[:fresh], w_input, zeros, x[:fresh])
         for row in range(fresh):
-            _copy_row(x, row, d_inputs, which[row])
+            copy_row(x, row, d_inputs, which[row])
     d_b_input = np.concatenate((d_bias[0, : 2 * width], d_bias[0, 3 * width :]))
-    return d_inputs, d_w_input, d_w_hidden, d_b_input, d_bias[0, : 3 * width]
+    return d_inputs, d_w_input.T.copy(), d_w_hidden, d_b_input, d_bias[0, : 3 * width]

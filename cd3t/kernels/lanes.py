@@ -81,6 +81,26 @@ def _multiply_add(builder: Any, *operands: Any) -> Any:
     return builder.call(function, operands)
 
 
+def _nonzeros(_: Any, lanes: Any) -> Any:
+    """One bit for each lane that is not zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", arguments[0], _VECTOR(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.uint64(_lanes), generate
+
+
+def _of_bits(emit: Callable[..., Any]) -> Any:
+    def signature(_: Any, bits: Any) -> Any:
+        return types.uint64(types.uint64), lambda _, builder, __, given: emit(builder, *given)
+
+    return intrinsic(signature)
+
+
+nonzeros: Any = intrinsic(_nonzeros)
+ones = _of_bits(lambda builder, bits: builder.ctpop(bits))
+trailing_zeros = _of_bits(lambda builder, bits: builder.cttz(bits, cgutils.true_bit))
 load: Any = intrinsic(_load)
 store: Any = intrinsic(_store)
 # These take their operands as one tuple.

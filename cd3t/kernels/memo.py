@@ -7,40 +7,14 @@ import threading
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from cd3t.jit import kernel
 from cd3t.kernels.gru import Histories
-from cd3t.kernels.gru_numba import Schedule, as_matrix, run_forward
-from cd3t.kernels.matmul import product_plus
+from cd3t.kernels.gru_numba import as_matrix, copy_row, run_forward, tracks_of
+from cd3t.kernels.matmul import sparse_product_plus
 
 MOST_BYTES = 256 << 20
-
-
-class _Shelf:
-    """Arrays by key in one block of memory. Thousands of blocks would slow down every malloc."""
-
-    _lock = threading.Lock()  # for the shards' threads
-
-    def __init__(self) -> None:
-        self._block, self._used, self._version = np.empty(0, np.float32), 0, -1
-        self._arrays: dict[int, np.ndarray] = {}
-
-    def find(self, keys: tuple[int, ...], version: int) -> list[np.ndarray | None]:
-        """Whatever was kept under another version is forgotten."""
-        with self._lock:
-            if version != self._version:
-                self._arrays, self._used, self._version = {}, 0, version
-            return [self._arrays.get(key) for key in keys]
-
-    def keep(self, key: int, array: np.ndarray) -> None:
-        with self._lock:
-            if not len(self._block):  # its pages take up memory only once they are written to
-                self._block = np.empty(MOST_BYTES // 4, np.float32)
-            first, self._used = self._used, self._used + array.size
-            if self._used <= len(self._block):
-                self._arrays[key] = self._block[first : self._used].reshape(array.shape)
-                self._arrays[key][:] = array
 
 
 class Memo:
@@ -50,30 +24,66 @@ class Memo:
     So a run does not depend on what is kept, and a checkpoint need not hold it.
     """
 
-    def __init__(self) -> None:
-        self._shelf = _Shelf()
+    _lock = threading.Lock()  # for the shards' threads, which never hold the same episode
 
-    def __call__(self, embed: nn.Linear, gru: nn.GRU, histories: Histories) -> Tensor:
+    def __init__(self, width: int) -> None:
+        # One block of memory, as thousands would slow down every malloc.
+        self._shelf = np.empty((0, width), np.float32)
+        self._places: dict[int, int] = {}  # each episode's first row on the shelf
+        self._used, self._version = 0, -1
+
+    def _forget_if_changed(self, weights: list[Tensor]) -> None:
+        version, width = sum(weight._version for weight in weights), self._shelf.shape[1]
+        with self._lock:
+            if not len(self._shelf):  # its pages take up memory only once they are written to
+                self._shelf = np.empty((MOST_BYTES // (4 * width), width), np.float32)
+            if version != self._version:
+                self._places, self._used, self._version = {}, 0, version
+
+    def __call__(self, weights: list[Tensor], histories: Histories) -> Tensor:
+        """`weights` are the linear layer's, and then the GRU's."""
         assert histories.episode_ids is not None
-        weights = [embed.weight, embed.bias, *gru.all_weights[0]]
-        kept = self._shelf.find(histories.episode_ids, sum(weight._version for weight in weights))
+        self._forget_if_changed(weights)
         source, lengths = histories.source.numpy(), histories.lengths.numpy()
-        starts, states = lengths.cumsum() - lengths, torch.empty(*source.shape, gru.hidden_size)
-        episodes, missing = np.split(states.numpy(), starts[1:]), []
-        for number, found in enumerate(kept):
-            if found is None:
-                missing.append(number)
+        kept = np.array([self._places.get(each, -1) for each in histories.episode_ids])
+        sizes = lengths * source.shape[1] * (kept < 0)
+        with self._lock:
+            ends = self._used + sizes.cumsum()
+            self._used = ends[-1]
+        # An episode that does not fit has no place.
+        places = np.where(kept < 0, np.where(ends <= len(self._shelf), ends - sizes, -1), kept)
+        matrices, inputs = tuple(map(as_matrix, weights)), as_matrix(histories.inputs)
+        states = _recall_or_replay(matrices, inputs, source, lengths, kept < 0, places, self._shelf)
+        self._places.update(zip(histories.episode_ids, places.tolist(), strict=True))
+        return torch.from_numpy(states.reshape(*source.shape, -1))
+
+
+@kernel
+def _recall_or_replay(
+    weights: tuple[np.ndarray, ...],
+    inputs: np.ndarray,
+    source: np.ndarray,
+    lengths: np.ndarray,
+    missing: np.ndarray,
+    places: np.ndarray,
+    shelf: np.ndarray,
+) -> np.ndarray:
+    """In one call, as threads lose time whenever they pass the GIL."""
+    agents, starts = source.shape[1], lengths.cumsum() - lengths
+    states = np.empty((source.size, shelf.shape[1]), np.float32)
+    if missing.any():
+        embedded = _embedded(inputs, *weights[:2], source, starts[missing], lengths[missing])
+        firsts, running = tracks_of(starts[missing], lengths[missing], agents)
+        flat, no_gates = source.ravel(), states[:0]
+        run_forward(embedded, *weights[2:], states, no_gates, flat, firsts, running, agents)
+    for episode, place in enumerate(places):
+        first = starts[episode] * agents
+        for row in range(lengths[episode] * agents if place >= 0 else 0):
+            if missing[episode]:
+                copy_row(states, first + row, shelf, place + row)
             else:
-                episodes[number][:] = found
-        if missing:
-            embedding, bias, *recurrence = map(as_matrix, weights)
-            spans = source, starts[missing], lengths[missing]
-            embedded = _embedded(as_matrix(histories.inputs), embedding, bias, *spans)
-            hidden = as_matrix(states)
-            run_forward(embedded, *recurrence, hidden, hidden[:0], *Schedule.of(*spans))
-        for number in missing:
-            self._shelf.keep(histories.episode_ids[number], episodes[number])
-        return states
+                copy_row(shelf, place + row, states, first + row)
+    return states
 
 
 @kernel
@@ -89,7 +99,7 @@ def _embedded(
     embedded, transposed = np.empty((len(inputs), len(weight)), np.float32), weight.T.copy()
     for episode, start in enumerate(starts):
         first, end = source[start, 0], source[start + lengths[episode] - 1].max() + 1
-        product_plus(inputs[first:end], transposed, bias, embedded[first:end])
+        sparse_product_plus(inputs[first:end], transposed, bias, embedded[first:end])
         values = embedded[first:end].ravel()
         for i in range(len(values)):
             values[i] = np.float32(0) if values[i] < 0 else values[i]

@@ -41,13 +41,13 @@ class Trunk(nn.Module):
         super().__init__()
         self.embed = nn.Linear(n_inputs, width)
         self.gru = nn.GRU(width, width)
-        self._memo = Memo()
+        self._memo = Memo(width)
 
     def forward(self, histories: Histories) -> Hidden:
         """Replay whole episodes."""
         frozen = not (self.embed.weight.requires_grad or torch.is_grad_enabled())
         if frozen and histories.episode_ids and suits_numba(self.gru, histories.inputs):
-            return self._memo(self.embed, self.gru, histories)
+            return self._memo([*self.embed.parameters(), *self.gru.all_weights[0]], histories)
         return unroll(self.gru, histories._replace(inputs=self.embed(histories.inputs).relu_()))
 
     def step(self, inputs: Inputs, hidden: Hidden | None) -> Hidden:

@@ -62,6 +62,20 @@ def rows_last(layer: nn.Linear, columns: Tensor) -> Tensor:
     return torch.addmm(layer.bias[:, None], layer.weight, columns)
 
 
+def onto_few(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear` with a handful of outputs, which BLAS does twice as fast with the rows last."""
+    columns = inputs.flatten(0, -2).T
+    outputs = weight @ columns if bias is None else torch.addmm(bias[:, None], weight, columns)
+    return outputs.T.view(*inputs.shape[:-1], -1)
+
+
+class ValueHead(nn.Linear):
+    """A linear layer onto each action's value."""
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        return onto_few(hidden, self.weight, self.bias)
+
+
 def one_hot(choices: Tensor, count: int) -> Tensor:
     """As floats, and all zero for -1."""
     return (choices[..., None] == torch.arange(count, device=choices.device)).float()

@@ -1,13 +1,12 @@
 """Mixers turn the agents' values into the value that a TD loss trains."""
 
-import math
 from typing import NamedTuple
 
-import torch
 import torch.nn.functional as F
 from torch import nn
 
 from cd3t.envs.base import EnvSpec
+from cd3t.kernels.choices import masked_argmax
 from cd3t.nets.layers import rows_last
 from cd3t.shapes import (
     Available,
@@ -23,7 +22,7 @@ from cd3t.validation import Count, checked
 
 
 def greedy(values: Values, allowed: Available) -> Choices:
-    return torch.where(allowed, values.detach(), -math.inf).max(-1).indices
+    return masked_argmax(values, allowed)
 
 
 class Joint(NamedTuple):

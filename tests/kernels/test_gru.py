@@ -5,8 +5,8 @@ import pytest
 import torch
 from torch import nn
 
+from cd3t.kernels import memo
 from cd3t.kernels.gru import Histories, unroll, unroll_padded
-from cd3t.kernels.matmul import product_plus
 from cd3t.nets.agent import Trunk
 from cd3t.nets.layers import frozen_copy
 
@@ -107,12 +107,13 @@ def test_a_frozen_trunk_reuses_an_episodes_states_exactly_until_its_weights_chan
     torch.testing.assert_close(trunk(batch), trunk(batch._replace(episode_ids=None)))
 
 
-@pytest.mark.parametrize("rows", range(1, 16))
-def test_a_product_writes_its_slice_and_nothing_else(rows):
-    rng = np.random.default_rng(rows)
-    a, b = rng.random((7, rows), np.float32).T, rng.random((7, 32), np.float32)
-    total = np.ones((rows + 1, 64), np.float32)
-    expected = total.copy()
-    expected[:rows, 16:48] += a @ b
-    product_plus(a, b, total[:rows, 16:48], total[:rows, 16:48])
-    np.testing.assert_allclose(total, expected, rtol=1e-6)
+@torch.no_grad()
+def test_episodes_that_the_memo_has_no_room_for_are_replayed_each_time(monkeypatch):
+    monkeypatch.setattr(memo, "MOST_BYTES", 13 * 3 * 32 * 4)  # the first two episodes
+    batch = with_repeats([9, 4, 12])[0]._replace(episode_ids=(7, 8, 9))
+    trunk = frozen_copy(Trunk(9, 32))
+    first = trunk(batch)
+    torch.testing.assert_close(first, trunk(batch._replace(episode_ids=None)))
+    assert torch.equal(trunk(batch), first)
+    unchanged = (trunk(batch._replace(inputs=0 * batch.inputs)) == first).flatten(1).all(1)
+    assert unchanged.tolist() == [True] * 13 + [False] * 12
