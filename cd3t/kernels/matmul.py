@@ -19,7 +19,7 @@ from cd3t.kernels.lanes import (
 )
 
 HEIGHT = 6  # a tile of 6 x 16 sums fills 12 of AVX2's 16 registers
-DENSE = 0.7  # with more nonzeros than this share, tiles are faster than skipping
+DENSE = 0.6  # with more nonzeros than this share, tiles are faster than skipping
 
 
 @inline_kernel
