@@ -56,7 +56,7 @@ def test_holds_the_documented_files(unbroken):
     assert RunFolder(unbroken).read_config().identity() == configure(*SMOKE).identity()
     result, lines = summary(unbroken), metrics(unbroken)
     assert (result["format"], result["status"], result["benchmark"]) == (1, "finished", "smac-sim")
-    assert result["versions"] == {"simulator": "2"}
+    assert result["versions"] == {"simulator": "3"}
     # Inputs are 30 + 9 + 3 wide; the GRU has two 192 x 64 matrices and two biases.
     assert result["parameters"]["policy_trunk"] == 43 * 64 + 2 * 65 * 192
     assert lines[-1].keys() >= {"step", "seconds", "test/return", "test/win_rate", "test/length"}

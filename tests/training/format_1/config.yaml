@@ -1,19 +1,24 @@
 env:
-  name: smac
-  sort_enemies: false
-  scenario: null
-  timeout: 300
+  name: lbf
+  players: null
+  foods: null
+  size: 10
+  sight: 2
+  max_player_level: 3
+  force_coop: false
+  episode_limit: 50
+  step_penalty: 0.002
 map:
-  name: 3m
-  env: smac
-  steps: 2000000
+  name: 4p2f
+  env: lbf
+  steps: 1050000
   anneal_steps: 50000
   batch_size: 32
 engine: builtin
 workers: auto
 seed: 0
 name: format_1
-steps: 800
+steps: 1400
 subtasks: 3
 cluster_at: 300
 device: cpu

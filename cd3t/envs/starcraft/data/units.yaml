@@ -8,7 +8,7 @@ marine:
   attributes: [light, biological]
   speed: 2.25
   radius: 0.375
-  weapon: {damage: 6, period: 0.8608, windup: 0.05, range: 5, scan: 5.5, hits_air: true}
+  weapon: {damage: 6, period: 0.8608, windup: 0.05, backswing: 0.75, range: 5, scan: 5.5, hits_air: true}
   smac: {cooldown_scale: 15, sight: 9, reach: 5}
 
 marauder:
@@ -18,7 +18,8 @@ marauder:
   attributes: [armored, biological]
   speed: 2.25
   radius: 0.5625
-  weapon: {damage: 10, bonus: 10, bonus_against: armored, period: 1.5, range: 6, scan: 6.5, missile_speed: 20}
+  weapon: {damage: 10, bonus: 10, bonus_against: armored, period: 1.5, backswing: 0, range: 6, scan: 6.5,
+           missile_speed: 20}
   smac: {cooldown_scale: 25, sight: 10, reach: 6}
 
 medivac:

@@ -45,6 +45,13 @@ def can_target(unit: Unit, other: Unit) -> bool:
 
 
 @inline_kernel
+def set_target(unit: Unit, target: int) -> None:
+    """A new target cancels a wind-up and costs a loop; the same one again does neither."""
+    if target != unit.target:
+        unit.target, unit.winding_up, unit.retargeting = target, False, target != NOBODY
+
+
+@inline_kernel
 def recover(unit: Unit, loop: int) -> None:
     unit.life = min(unit.life + unit.regeneration, unit.life_max)
     if loop - unit.last_hurt >= SHIELD_DELAY:
@@ -53,6 +60,7 @@ def recover(unit: Unit, loop: int) -> None:
         unit.energy = min(unit.energy + ENERGY_RATE, ENERGY_MAX)
     # The part of a loop by which a timer overruns is carried on, so that mean periods are exact.
     unit.cooldown = unit.cooldown - 1 if unit.cooldown > 0 else 0.0
+    unit.backswing_left -= 1
 
 
 @inline_kernel
@@ -87,7 +95,7 @@ def engage(
     elif facing and unit.cooldown <= 0:
         unit.winding_up, unit.windup_left = True, windup + unit.cooldown
     if unit.winding_up and unit.windup_left <= 0:
-        unit.winding_up = False
+        unit.winding_up, unit.backswing_left = False, unit.backswing
         jitter = (-0.0625 + 0.1875 * uniform(battle)) * LOOPS_PER_SECOND
         period = unit.melee_period if melee else unit.period
         unit.cooldown = period - windup + jitter + unit.windup_left
@@ -191,10 +199,12 @@ def _explode(unit: Unit, units: np.ndarray, loop: int) -> None:
 
 @inline_kernel
 def _call_for_help(victim: int, attacker: int, units: np.ndarray) -> None:
-    """The victim turns on its attacker unless it is fighting, and so do idle friends nearby."""
+    """The victim turns on its attacker, even in a fight, and so do idle friends nearby."""
     for i in range(len(units)):
         unit = units[i]
-        free = unit.target == NOBODY or (i == victim and not unit.planted and unit.order != ATTACK)
-        able = unit.speed > 0 and unit.effect != HEAL and can_target(unit, units[attacker])
-        if free and able and gap(unit, units[victim]) <= HELP_RADIUS:
-            unit.target, unit.post_x, unit.post_y = attacker, unit.x, unit.y
+        free = unit.target == NOBODY or (i == victim and unit.order != ATTACK)
+        if free and unit.effect != HEAL and can_target(unit, units[attacker]):
+            can_reach = unit.speed > 0 or gap(unit, units[attacker]) <= unit.range
+            if can_reach and gap(unit, units[victim]) <= HELP_RADIUS:
+                set_target(unit, attacker)
+                unit.post_x, unit.post_y = unit.x, unit.y

@@ -11,7 +11,7 @@ from cd3t.envs.starcraft.scenario import Scenario
 from cd3t.envs.starcraft.sim import rules as smac_rules
 from cd3t.envs.starcraft.sim.combat import can_target, engage, land_hits, recover
 from cd3t.envs.starcraft.sim.movement import LOOK_PERIOD, advance_positions, head_for
-from cd3t.envs.starcraft.sim.orders import SCAN_PERIOD, acquire, drop_target, give_orders
+from cd3t.envs.starcraft.sim.orders import acquire, drop_target, give_orders
 from cd3t.envs.starcraft.sim.records import (
     ATTACK,
     ATTACK_MOVE,
@@ -35,7 +35,7 @@ from cd3t.errors import UserError
 from cd3t.jit import inline_kernel, kernel
 
 # Raise this with any change that alters an episode: results of two versions are not comparable.
-VERSION = "2"
+VERSION = "3"
 # SMAC lets the game run for two loops after it clears the map, so the enemy is already under way.
 HEAD_START = 2
 # NumPy copies records field by field, and plain bytes many times as fast.
@@ -99,7 +99,7 @@ class Simulator(Env):
             self._last_lineup, self._formation = lineup, self._form_up(types, points)
         (placed, order), allies = self._formation, self.spec.n_agents
         units, order = placed.view(_RECORD_BYTES).copy().view(UNIT), order.copy()
-        units["scan_phase"] = rng.integers(SCAN_PERIOD, size=len(units))
+        units["look_phase"] = rng.integers(LOOK_PERIOD, size=len(units))
         if goal is not None:
             enemies = units[allies:]
             enemies["order"], enemies["goal_x"], enemies["goal_y"] = ATTACK_MOVE, *goal
@@ -163,9 +163,9 @@ def _game_loop(units: np.ndarray, battle: Battle, hits: np.ndarray, terrain: Ter
         if unit.target != NOBODY and not can_target(unit, units[unit.target]):
             drop_target(unit)
         if not unit.allied and unit.order != ATTACK:  # the agents' units fire only when told to
-            acquire(unit, units, battle.loop)
+            acquire(unit, units)
         unit.moving = unit.planted = False
-        unit.watchful = (battle.loop + unit.scan_phase) % LOOK_PERIOD == 0
+        unit.watchful = (battle.loop + unit.look_phase) % LOOK_PERIOD == 0
         if unit.target != NOBODY:
             engage(i, units, battle, hits, terrain)
         elif unit.order != IDLE:

@@ -53,6 +53,9 @@ def head_for(
     """
     if unit.speed == 0:
         return True
+    if unit.backswing_left > 0:  # only a new order cuts it short
+        unit.planted = True
+        return False
     goal, here = cell_of(x) * MAP_SIZE + cell_of(y), cell_of(unit.x) * MAP_SIZE + cell_of(unit.y)
     corner = terrain.waypoint[unit.moves_by, goal, here]
     if corner >= 0:

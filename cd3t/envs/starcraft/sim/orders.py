@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cd3t.envs.starcraft.sim.combat import can_target
+from cd3t.envs.starcraft.sim.combat import can_target, set_target
 from cd3t.envs.starcraft.sim.records import (
     ATTACK,
     ATTACK_MOVE,
@@ -23,17 +23,14 @@ NO_OP, STOP, FIRST_MOVE, FIRST_ATTACK = 0, 1, 2, 6
 COMPASS = np.array([(0.0, 1.0), (0.0, -1.0), (1.0, 0.0), (-1.0, 0.0)])  # north, south, east, west
 MOVE_AMOUNT = 2
 LEASH = 21
-# In loops. The game's own values are not known; docs/simulator.md says how these were chosen.
-SCAN_PERIOD, PATIENCE = 12, 32
+PATIENCE = 32  # loops. The game's value is not known; docs/simulator.md says how this was chosen.
 AUTOCAST_ENERGY = 5
 
 
 @inline_kernel
 def command(unit: Unit, order: int, target: int) -> None:
-    """A new target cancels a wind-up and costs a loop; the same one again does neither."""
-    unit.winding_up &= target == unit.target
-    unit.retargeting = target != unit.target and target != NOBODY
-    unit.order, unit.target = order, target
+    set_target(unit, target)
+    unit.order, unit.backswing_left = order, 0
 
 
 @inline_kernel
@@ -94,11 +91,12 @@ def give_orders(units: np.ndarray, actions: np.ndarray, rules: Rules) -> None:
 @inline_kernel
 def drop_target(unit: Unit) -> None:
     """An enemy that chose the target itself goes back to where it was sent."""
-    command(unit, IDLE if unit.order == ATTACK else ATTACK_MOVE, NOBODY)
+    unit.order = IDLE if unit.order == ATTACK else ATTACK_MOVE
+    set_target(unit, NOBODY)
 
 
 @inline_kernel
-def acquire(unit: Unit, units: np.ndarray, loop: int) -> None:
+def acquire(unit: Unit, units: np.ndarray) -> None:
     """The game's automatic targeting, for enemies that have no target of their order's."""
     if unit.effect == HEAL:
         if unit.target == NOBODY and unit.energy >= AUTOCAST_ENERGY:
@@ -106,19 +104,21 @@ def acquire(unit: Unit, units: np.ndarray, loop: int) -> None:
         elif unit.energy < 1:
             unit.target = NOBODY
         return
+    if unit.winding_up:
+        return
+    looks, strayed = True, False
     if unit.target == NOBODY:
         unit.post_x, unit.post_y = unit.x, unit.y
-    elif unit.winding_up or gap(unit, units[unit.target]) <= unit.range:
-        return
-    # A unit keeps a target that it is closing in on, unless bodies go on barring the way. It
-    # looks at once when the target has died or left its range, as it still stands planted then.
-    unit.barred_for = unit.barred_for + 1 if unit.detour_left > 0 else 0
-    scans = unit.target == NOBODY and (loop + unit.scan_phase) % SCAN_PERIOD == 0
-    looks = scans or unit.planted or unit.barred_for > PATIENCE
+    elif gap(unit, units[unit.target]) <= unit.range:
+        looks = unit.cooldown <= 1  # before each attack
+    else:
+        # A unit keeps a target that it is closing in on, unless bodies go on barring the way.
+        unit.barred_for = unit.barred_for + 1 if unit.detour_left > 0 else 0
+        looks = unit.barred_for > PATIENCE
+        strayed = (unit.x - unit.post_x) ** 2 + (unit.y - unit.post_y) ** 2 > LEASH**2
     nearest = _nearest(unit, units, unit.scan) if looks else NOBODY
-    strayed = (unit.x - unit.post_x) ** 2 + (unit.y - unit.post_y) ** 2 > LEASH**2
     if nearest != NOBODY:
-        unit.target = nearest
+        set_target(unit, nearest)
     elif strayed:
         drop_target(unit)
 

@@ -28,8 +28,8 @@ BIOLOGICAL = 1 << ATTRIBUTES.index("biological")
 STRUCTURE = 1 << ATTRIBUTES.index("structure")
 
 START_ENERGY = 50
-# Bodies give a little: the game sets marines, which are 0.75 wide, down 0.688 apart.
-SOLID_SHARE = 0.917
+# Bodies give: units that are pressed together keep this share of their radii apart.
+SOLID_SHARE = 0.7
 
 
 def _record(floats: str, integers: str = "", flags: str = "") -> np.dtype:
@@ -40,13 +40,13 @@ def _record(floats: str, integers: str = "", flags: str = "") -> np.dtype:
 UNIT = _record(
     floats="""
         x y radius life shield energy velocity_x velocity_y facing_x facing_y
-        goal_x goal_y post_x post_y cooldown windup_left
+        goal_x goal_y post_x post_y cooldown windup_left backswing_left
         life_max shield_max armor regeneration speed acceleration turn_cos turn_sin
-        damage bonus hit_gap period windup range scan slack missile_speed
+        damage bonus hit_gap period windup backswing range scan slack missile_speed
         melee_range melee_period melee_windup cooldown_scale sight reach
     """,
     integers="""
-        order target detour detour_left barred_for scan_phase last_hurt last_call
+        order target detour detour_left barred_for look_phase last_hurt last_call
         attributes moves_by effect hits bonus_against type_column
     """,
     flags="allied hits_air moving watchful planted retargeting winding_up exploded",
@@ -89,6 +89,7 @@ def fresh_unit(name: str, allied: bool, type_column: int, own_ranges: bool) -> n
         "effect": effect,
         "hits": weapon.get("hits", 1),
         "slack": weapon.get("slack", 1),
+        "backswing": weapon.get("backswing", 0.5) * LOOPS_PER_SECOND,
         "missile_speed": weapon.get("missile_speed", math.inf) / LOOPS_PER_SECOND,
         "melee_range": weapon.get("melee_range", -math.inf),
         "cooldown_scale": smac["cooldown_scale"],

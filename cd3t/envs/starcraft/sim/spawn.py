@@ -3,9 +3,11 @@
 import numpy as np
 
 from cd3t.envs.starcraft.catalogue import MAP_SIZE
-from cd3t.envs.starcraft.sim.records import Unit, closest, distance
+from cd3t.envs.starcraft.sim.records import Unit, distance
 from cd3t.jit import kernel
 
+# The game sets marines, which are 0.75 wide, down 0.688 apart.
+SPACING = 0.917
 # The game packs new units on a square grid, spiralling out clockwise from the north.
 _STEPS = np.arange(-48, 49)
 _GRID = np.stack(np.meshgrid(_STEPS, _STEPS), -1).reshape(-1, 2)
@@ -22,7 +24,8 @@ def _fits(unit: Unit, placed: np.ndarray, passable: np.ndarray) -> bool:
                 return False
     for i in range(len(placed)):
         other = placed[i]
-        if other.moves_by == unit.moves_by and distance(unit, other) < closest(unit, other) - 1e-9:
+        room = (unit.radius + other.radius) * SPACING
+        if other.moves_by == unit.moves_by and distance(unit, other) < room - 1e-9:
             return False
     return True
 
@@ -33,8 +36,8 @@ def place(units: np.ndarray, points: np.ndarray, passable: np.ndarray, spiral: n
     for i in range(len(units)):
         unit = units[i]
         for spot in range(len(spiral)):
-            unit.x = points[i, 0] + closest(unit, unit) * spiral[spot, 0]
-            unit.y = points[i, 1] + closest(unit, unit) * spiral[spot, 1]
+            unit.x = points[i, 0] + 2 * unit.radius * SPACING * spiral[spot, 0]
+            unit.y = points[i, 1] + 2 * unit.radius * SPACING * spiral[spot, 1]
             if _fits(unit, units[:i], passable):
                 break
         else:
