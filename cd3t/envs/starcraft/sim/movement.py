@@ -32,6 +32,11 @@ def cell_of(coordinate: float) -> int:
 
 
 @inline_kernel
+def _cell_number(x: float, y: float) -> int:
+    return cell_of(x) * MAP_SIZE + cell_of(y)
+
+
+@inline_kernel
 def turn(unit: Unit, dx: float, dy: float) -> bool:
     """Turn for one loop toward the unit vector (dx, dy), and say whether the unit now faces it."""
     x, y = unit.facing_x, unit.facing_y
@@ -56,8 +61,10 @@ def head_for(
     if unit.backswing_left > 0:  # only a new order cuts it short
         unit.planted = True
         return False
-    goal, here = cell_of(x) * MAP_SIZE + cell_of(y), cell_of(unit.x) * MAP_SIZE + cell_of(unit.y)
-    corner = terrain.waypoint[unit.moves_by, goal, here]
+    corner = -1
+    if terrain.has_corners[unit.moves_by]:
+        goal, here = _cell_number(x, y), _cell_number(unit.x, unit.y)
+        corner = terrain.waypoint[unit.moves_by, goal, here]
     if corner >= 0:
         x, y = corner // MAP_SIZE + 0.5, corner % MAP_SIZE + 0.5
     length = math.sqrt((x - unit.x) ** 2 + (y - unit.y) ** 2)

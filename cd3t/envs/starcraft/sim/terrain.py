@@ -22,6 +22,7 @@ class Terrain(NamedTuple):
     passable: np.ndarray  # [ways, x, y]
     in_the_clear: np.ndarray  # [ways, x, y]: all eight neighbours are passable too
     waypoint: np.ndarray  # [ways, goal cell, own cell]: the cell to head for, or -1 for the goal
+    has_corners: np.ndarray  # [ways]: false spares a look-up in `waypoint`, which no cache holds
 
 
 @functools.cache
@@ -38,7 +39,7 @@ def load_terrain(name_or_drawing: str) -> Terrain:
     waypoint = np.full((3, MAP_SIZE**2, MAP_SIZE**2), -1, np.int16)
     for way in range(FLYING):
         waypoint[way] = _waypoints(passable[way])
-    return Terrain(passable, in_the_clear, waypoint)
+    return Terrain(passable, in_the_clear, waypoint, (waypoint >= 0).any((1, 2)))
 
 
 def _waypoints(passable: np.ndarray) -> np.ndarray:
