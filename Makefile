@@ -5,7 +5,7 @@ PIP_ARGS ?=
 BENCH_ARGS ?=
 BIN := .venv/bin
 
-.PHONY: install train test test-gpu test-slurm stress lint bench fidelity
+.PHONY: install train test test-gpu test-slurm stress lint bench fidelity results
 
 install: .venv/installed
 
@@ -41,3 +41,6 @@ bench: install
 
 fidelity: install
 	$(BIN)/python benchmarks/fidelity.py
+
+results: install
+	$(BIN)/python -m cd3t.report runs=results/runs out=outputs/results
