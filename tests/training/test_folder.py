@@ -155,7 +155,7 @@ def test_a_folder_in_use_is_refused(tmp_path):
         ("checkpoints/last.ckpt", flip_a_bit, "in it is damaged"),
         (
             "summary.json",
-            lambda data: data.replace(b'tor": "2', b'tor": "1'),
+            lambda data: data.replace(b'tor": "3', b'tor": "1'),
             "version 1 of the sim",
         ),
         ("summary.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "has format 2"),
