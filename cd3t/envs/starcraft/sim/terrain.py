@@ -39,7 +39,7 @@ def load_terrain(name_or_drawing: str) -> Terrain:
     waypoint = np.full((3, MAP_SIZE**2, MAP_SIZE**2), -1, np.int16)
     for way in range(FLYING):
         waypoint[way] = _waypoints(passable[way])
-    return Terrain(passable, in_the_clear, waypoint, (waypoint >= 0).any((1, 2)))
+    return Terrain(passable, in_the_clear, waypoint, waypoint.max((1, 2)) >= 0)
 
 
 def _waypoints(passable: np.ndarray) -> np.ndarray:
