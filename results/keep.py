@@ -1,16 +1,21 @@
-"""Copies what a report needs of each finished run into `results/runs`: no weights, short floats."""
+"""Copies what a report needs of each finished run into `results/runs`: its tests, in short."""
 
 import argparse
 import json
 import shutil
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from cd3t.analysis.runs import load_runs
 from cd3t.training.folder import RunFolder
 
 KEPT = Path(__file__).parent / "runs"
+LEFT_OUT = ("loss/", "grad_norm/", "train/", "epsilon", "test/returns")
+
+
+def one_line(document: dict[str, Any]) -> str:
+    rounded = json.loads(json.dumps(document), parse_float=lambda text: round(float(text), 4))
+    return json.dumps(rounded, separators=(",", ":")) + "\n"
 
 
 def main() -> None:
@@ -26,11 +31,12 @@ def main() -> None:
         shutil.copyfile(source.config, kept.config)
         kept.write_summary(run.summary)
         if run.subtasks:
-            kept.write_document("subtasks", run.subtasks)
-        lines = (
-            {key: np.round(value, 3).tolist() for key, value in test.items()} for test in run.tests
+            (kept.path / "subtasks.json").write_text(one_line(run.subtasks))
+        tests = (
+            {key: value for key, value in test.items() if not key.startswith(LEFT_OUT)}
+            for test in run.tests
         )
-        kept.metrics.write_text("".join(json.dumps(line) + "\n" for line in lines))
+        kept.metrics.write_text("".join(map(one_line, tests)))
 
 
 if __name__ == "__main__":

@@ -74,7 +74,6 @@ class Phase(NamedTuple):
     name: str
     starts_at: int  # environment steps
     objectives: Sequence[Objective]
-    random_play: bool = False
     begin: Callable[[Progress], None] | None = None  # called once, on entering
     explores_from: int = 0  # the step from which ε anneals
 
@@ -131,6 +130,10 @@ class Algorithm(nn.Module, ABC):
             for name, part in parts.items()
         }
         return {name: count for name, count in counts.items() if count}
+
+    def figures(self, played: Episodes) -> dict[str, float]:
+        """What to log of a round that it has just played, by name."""
+        return {}
 
     def findings(self) -> dict[str, Any]:
         """What the method has discovered, as JSON documents for the run folder, by name."""

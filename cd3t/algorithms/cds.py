@@ -157,9 +157,8 @@ class CDS(FlatQLearning):
         log_own = (self.beta_1 * values).log_softmax(-1)
         log_mean = values.log_softmax(-1).logsumexp(1, keepdim=True) - math.log(self.spec.n_agents)
         divergence = (log_own.exp() * (log_own - log_mean)).sum(-1)
-        return ((self.beta_1 * log_q - log_p).view_as(divergence) + self.beta_2 * divergence).mean(
-            1
-        )
+        revealed = (self.beta_1 * log_q - log_p).view_as(divergence)
+        return (revealed + self.beta_2 * divergence).mean(1)
 
     def td_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
         """The TD loss on r + β r^I, and an L1 penalty that keeps the agents alike (Section 3.3)."""

@@ -221,9 +221,8 @@ class DT2GS(Algorithm):
             before[rows] = after[rows - 1] * (time > 0)
             after[rows] = encoder.advance(cognition, subtask[rows - 1] * (time > 0), before[rows])
             subtask[rows] = encoder.subtask(after[rows], noise[rows])
-            value[rows] = self.value(self.critic.features(known[rows], subtask[rows]).mean(-2))[
-                ..., 0
-            ]
+            features = self.critic.features(known[rows], subtask[rows])
+            value[rows] = self.value(features.mean(-2))[..., 0]
         return value, subtask.argmax(-1), before
 
     def chunks(self, batch: Episodes, generator: torch.Generator) -> Chunks:

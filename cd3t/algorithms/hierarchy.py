@@ -56,7 +56,6 @@ class Hierarchy(Algorithm):
 
     online: TwoLevelNetworks
     target: TwoLevelNetworks
-    plays_at_random_first = False
 
     def __init__(
         self,
@@ -79,9 +78,7 @@ class Hierarchy(Algorithm):
 
     def act(self, situation: Situation, memory: Memory, exploration: Exploration) -> Decision:
         obs, available, previous_action, time = situation
-        at_random = self.plays_at_random_first and self.phase_index == 0
-        epsilon = 1.0 if at_random else exploration.epsilon
-        inputs = self.inputs(obs, previous_action)
+        inputs, epsilon = self.inputs(obs, previous_action), exploration.epsilon
         selector_hidden = self.online.selector_trunk.step(inputs, memory.get("selector"))
         policy_hidden = self.online.policy_trunk.step(inputs, memory.get("policy"))
 
@@ -147,6 +144,9 @@ class Hierarchy(Algorithm):
             **self.td.double_q(selector, target_selector, selections, "selector"),
             **self.td.double_q(policy, target_policy, actions, "policy"),
         }
+
+    def figures(self, played: Episodes) -> dict[str, float]:
+        return self.subtasks.usage(played.subtask[played.acting]) if self.phase_index > 0 else {}
 
     def findings(self) -> dict[str, Any]:
         return {"subtasks": self.subtasks.describe()} if self.phase_index > 0 else {}

@@ -55,10 +55,8 @@ class QTran(FlatQLearning):
 
     def td_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:
         """L_td + λ_opt L_opt + λ_nopt L_nopt (Section 3.4)."""
-        histories, steps = (
-            batch.agent_histories(self.inputs),
-            Steps.of_actions(batch, self.one_hot_actions),
-        )
+        histories = batch.agent_histories(self.inputs)
+        steps = Steps.of_actions(batch, self.one_hot_actions)
         hidden = self.online.trunk(histories)
         agents = Estimate(self.online.head(hidden), self.total)
         joint_values = self.online.mixer

@@ -1,7 +1,7 @@
 """RODE (Wang et al., ICLR 2021): roles from clusters of actions with like effects.
 
-It shares `Hierarchy` with CD3T, and a role is a subtask. Unlike CD3T it learns values from the
-start, and its encoder learns from the predictors alone.
+It shares `Hierarchy` with CD3T, and a role is a subtask. Unlike CD3T's, its encoder learns from
+the predictors alone, and its ε starts anew at clustering.
 """
 
 from collections.abc import Callable
@@ -65,9 +65,7 @@ class RODE(Hierarchy):
         effects = Objective("representations", [parts], self.effect_losses)
         return [
             Phase("pretraining", 0, [self.td_objective, effects]),
-            Phase(
-                "q-learning", start, [self.td_objective], begin=self.cluster, explores_from=start
-            ),
+            Phase("hierarchy", start, [self.td_objective], begin=self.cluster, explores_from=start),
         ]
 
     def effect_losses(self, batch: Episodes, generator: torch.Generator) -> Losses:

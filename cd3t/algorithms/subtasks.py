@@ -37,32 +37,11 @@ def clusters_of(z: Representations, count: int, seed: int, chosen: Tensor | None
     return labels == torch.arange(count)[:, None]
 
 
-def whitened(z: Representations) -> Representations:
-    """The nearest matrix whose singular values are all 1.
-
-    Like actions lie so close together that a value z_τ · z_a can hardly learn to tell them apart.
-    """
-    left, _, right = torch.linalg.svd(z.double(), full_matrices=False)
-    return (left @ right).float()
-
-
 def with_movement(members: Tensor, spec: EnvSpec) -> Tensor:
     """Add all movement to each cluster that holds an interaction, so that it can reach a target."""
     is_movement = torch.zeros(spec.n_actions, dtype=torch.bool)
     is_movement[list(spec.movement_actions)] = True
     return members | (members & ~is_movement).any(1, keepdim=True) & is_movement
-
-
-def without_singletons(members: Tensor, z: Representations) -> Tensor:
-    """Add the nearest other cluster to each that holds just one action.
-
-    With nothing to choose, such a subtask is a fixed move for a whole interval. That beats the
-    untrained policies early on, and the selector then keeps to it long after it has ceased to.
-    """
-    sizes = members.sum(1, keepdim=True)
-    centres = members.float() @ z / sizes.clamp(min=1)
-    nearest = torch.cdist(centres, centres).fill_diagonal_(torch.inf).argmin(1)
-    return members | members[nearest] & (sizes == 1)
 
 
 class Subtasks(nn.Module):
@@ -71,8 +50,7 @@ class Subtasks(nn.Module):
     There is room for `slots` subtasks, of which the first `in_use` count at the start.
     """
 
-    learned: Tensor  # the encoder's output, which was clustered
-    action_representations: Tensor  # z_a, as the values use it
+    action_representations: Tensor  # z_a
     representations: Tensor  # z_φ
     members: Tensor  # [clusters, actions]
     allowed: Tensor  # [slots, actions]: the action sets
@@ -88,24 +66,20 @@ class Subtasks(nn.Module):
                 "and each subtask needs at least one."
             )
         self.spec, self.clusters, self.slots = spec, clusters, slots
-        self.register_buffer("learned", torch.ones(spec.n_actions, latent_dim))
         self.register_buffer("action_representations", torch.ones(spec.n_actions, latent_dim))
         self.register_buffer("representations", torch.ones(slots, latent_dim))
         self.register_buffer("members", torch.zeros(clusters, spec.n_actions, dtype=torch.bool))
         self.register_buffer("allowed", torch.ones(slots, spec.n_actions, dtype=torch.bool))
         self.register_buffer("in_use", torch.arange(slots) < in_use)
 
-    def form(
-        self,
-        learned: Representations,
-        members: Tensor,
-        allowed: Tensor,
-        averaged: Tensor,
-        whiten: bool = False,
-    ) -> None:
+    def follow(self, z: Representations) -> None:
+        """Take up representations that are still being learned."""
+        self.action_representations.copy_(z)
+        self.representations.copy_(z.mean(0))
+
+    def form(self, z: Representations, members: Tensor, allowed: Tensor, averaged: Tensor) -> None:
         """A subtask for each row of `allowed`, represented by the mean z of its `averaged` row."""
-        count, z = len(allowed), whitened(learned) if whiten else learned
-        self.learned.copy_(learned)
+        count = len(allowed)
         self.action_representations.copy_(z)
         self.representations[:count].copy_(averaged.float() @ z / averaged.sum(1, keepdim=True))
         self.members.copy_(members)
@@ -117,11 +91,19 @@ class Subtasks(nn.Module):
         within = available & self.allowed[subtask]
         return torch.where(within.any(-1, keepdim=True), within, available)
 
+    def usage(self, held: Tensor) -> dict[str, float]:
+        """Each subtask's share of those `held`, and the mean size of their action sets."""
+        shares = held.bincount(minlength=self.slots) / max(len(held), 1)
+        return {
+            "subtasks/actions": float((shares * self.allowed.sum(1)).sum()),
+            **{f"subtasks/share_{n}": float(each) for n, each in enumerate(shares[self.in_use])},
+        }
+
     def describe(self) -> dict[str, Any]:
         return {
             "actions": [row.nonzero().flatten().tolist() for row in self.allowed[self.in_use]],
             "clusters": [row.nonzero().flatten().tolist() for row in self.members],
             "action_names": list(self.spec.action_names),
-            "action_representations": self.learned.tolist(),
+            "action_representations": self.action_representations.tolist(),
             "subtask_representations": self.representations[self.in_use].tolist(),
         }

@@ -34,15 +34,15 @@ class Task:
         budgets = [run.settings["steps"] for run in runs if run.status == "finished"]
         return min(budgets or [run.reached for run in runs])
 
-    def scores(self, method: str) -> dict[int, float]:
-        """By seed, the mean of the last tests up to the horizon, of the runs that reached it."""
+    def scores(self, method: str, last: int | None = FINAL_TESTS) -> dict[int, float]:
+        """By seed, the mean of the `last` tests to the horizon, or of all, if the run got there."""
         horizon, scores = self.horizon, {}
         for run in self.methods.get(method, []):
             if run.reached >= horizon:
                 end = int(np.searchsorted(run.column("step"), horizon)) + 1
                 # The test at step 0 is of an untrained policy, so it counts only if it is alone.
                 tests = run.column(self.metric)[min(1, end - 1) : end]
-                scores[run.settings["seed"]] = float(tests[-FINAL_TESTS:].mean())
+                scores[run.settings["seed"]] = float(tests[::-1][:last].mean())
         return scores
 
 

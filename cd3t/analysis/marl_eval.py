@@ -35,7 +35,7 @@ def _steps(run: Run, marks: list[int]) -> dict[str, Any]:
     steps: dict[str, Any] = {
         f"step_{number}": {
             "step_count": mark,
-            "return": test["test/returns"],
+            "return": test.get("test/returns", [test["test/return"]]),
             "win_rate": [test["test/win_rate"]],
         }
         for number, (mark, test) in enumerate(zip(marks, tests, strict=True), 1)

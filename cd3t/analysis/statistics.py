@@ -3,6 +3,7 @@
 Scores are a list with an array for each task, which holds a score for each seed.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import NamedTuple
@@ -50,6 +51,16 @@ def probability_of_improvement(
         return (1 + np.mean(signs, 0)) / 2
 
     return _bootstrap([*ours, *theirs], statistic)
+
+
+def difference_of_means(ours: Sequence[float], theirs: Sequence[float]) -> Interval:
+    """With Welch's interval, which unlike a bootstrap is not too narrow for a few seeds."""
+    estimate = float(np.mean(ours) - np.mean(theirs))
+    if min(len(ours), len(theirs)) < 2:
+        return Interval(estimate, np.nan, np.nan)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of equal scores
+        found = stats.ttest_ind(ours, theirs, equal_var=False)
+    return Interval(estimate, *map(float, found.confidence_interval()))
 
 
 def wilcoxon(differences: Sequence[float]) -> float:

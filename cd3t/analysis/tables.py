@@ -3,6 +3,7 @@
 import csv
 import math
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,11 +19,8 @@ _LATEX = str.maketrans(
         **{character: "\\" + character for character in "&%$#_{}"},
         **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
         **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " "},
-        **{
-            "[": "{[}",
-            "]": "{]}",
-            "*": "{*}",
-        },  # at a row's start, `\\` would take these as its own
+        # At a row's start, `\\` would take these as its own.
+        **{"[": "{[}", "]": "{]}", "*": "{*}"},
     }
 )
 
@@ -76,7 +74,7 @@ def _for_csv(cell: Cell) -> Cell:
 
 
 def tables_of(comparison: Comparison) -> Iterator[Table]:
-    for build in (final_scores, overall, head_to_head, subtask_clusters, parameters):
+    for build in (final_scores, differences, overall, head_to_head, subtask_clusters, parameters):
         if (table := build(comparison)).rows:
             yield table._replace(caption=f"{comparison.title}. {table.caption}")
 
@@ -101,6 +99,25 @@ def final_scores(comparison: Comparison) -> Table:
         f"Final test {metric}: each seed's mean over its last {FINAL_TESTS} tests up to the step "
         "shown. Runs that have not reached it are left out.",
         ["Task", "Method", "Step", "Seeds", "Left out", "Mean", "SD", "Updates an episode"],
+        rows,
+    )
+
+
+def differences(comparison: Comparison) -> Table:
+    rows: list[list[Cell]] = []
+    for task in comparison.tasks:
+        first, *others = task.methods
+        for other, (name, last) in product(others, [("final", FINAL_TESTS), ("whole run", None)]):
+            ours, theirs = (list(task.scores(each, last).values()) for each in (first, other))
+            if ours and theirs:
+                gap = statistics.difference_of_means(ours, theirs)
+                rows.append([task.name, first, other, name, len(ours), len(theirs), *gap])
+    return Table(
+        "differences",
+        "The mean score of each task's first method less each other's, with Welch's 95% interval. "
+        "A whole run's score is the mean of all its tests, which rewards early learning. The "
+        "intervals are not corrected for the number of rows.",
+        ["Task", "Method", "Less", "Score", "Seeds", "Their seeds", "Difference", "Low", "High"],
         rows,
     )
 
@@ -173,12 +190,15 @@ def subtask_clusters(comparison: Comparison) -> Table:
                 ]
                 agreement = statistics.cluster_agreement([each["clusters"] for each in found])
                 actions = len(found[0]["action_names"])
+                held = [run.column("subtasks/actions")[-1] for run in runs if run.subtasks]
+                sizes.append(float(np.mean(held)))
                 rows.append([task.name, method, len(found), agreement, actions, *sizes])
     return Table(
         "subtasks",
         "How far seeds agree on the clusters (adjusted Rand index: 1 is the same, 0 is chance), "
-        "and the mean number of actions in a cluster and in a subtask's action set.",
-        ["Task", "Method", "Seeds", "Agreement", "Actions", "In a cluster", "In a subtask"],
+        "and the mean number of actions in a cluster, in a subtask's action set, and in the sets "
+        "that living agents held before the last test.",
+        ["Task", "Method", "Seeds", "Agreement", "Actions", "In a cluster", "In a subtask", "Held"],
         rows,
     )
 

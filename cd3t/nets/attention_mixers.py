@@ -1,7 +1,6 @@
 """Mixers that weigh the agents by attention: CD3T's, Qatten's and QPLEX's."""
 
 import math
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -19,9 +18,9 @@ class AttentionMixer(Mixer):
 
     Over subtasks this is CD3T's Eq. 4-5, and over actions its Eq. 7-8.
 
-    Keys of the choice `taken` let the credits move with it. The loss can then explain a choice's
-    worth by the credits, which agents cannot see, and their own values need not rank it rightly.
-    Keys of each agent's `greedy` choice give the same value to greedy play, and keep IGM.
+    The keys are of each agent's greedy choice, which keeps IGM. Keys of the choice taken would give
+    greedy play the same value, but the credits would move with the choice. The loss could then
+    explain a choice's worth by the credits, which agents cannot see.
     """
 
     @checked
@@ -29,14 +28,13 @@ class AttentionMixer(Mixer):
         self,
         spec: EnvSpec,
         latent_dim: int,
-        keyed_by: Literal["greedy", "taken"],
         heads: Count,
         key_width: Count,
         hyper_width: Count,
         bias_width: Count,
     ) -> None:
         super().__init__(spec, latent_dim)
-        self.keyed_by, self.heads, self.key_width = keyed_by, heads, key_width
+        self.heads, self.key_width = heads, key_width
         self.state_features = nn.Linear(spec.state_dim, hyper_width)
         self.query = nn.Linear(hyper_width, heads * key_width)
         self.key = nn.Linear(latent_dim, heads * key_width, bias=False)
@@ -51,7 +49,7 @@ class AttentionMixer(Mixer):
         # Agents that choose alike share a key, so every choice is scored once and then looked up.
         keys = keys.transpose(0, 1) / math.sqrt(self.key_width)
         scores = keys @ queries.unflatten(0, (self.heads, -1))
-        keyed = joint.choice if self.keyed_by == "taken" else greedy(joint.values, joint.available)
+        keyed = greedy(joint.values, joint.available)
         return scores.gather(1, keyed.T.expand(self.heads, -1, -1)).softmax(1)
 
     def forward(self, joint: Joint) -> PerLearner:

@@ -62,15 +62,15 @@ class Learner(LightningModule):
         self.updater.prepare()
 
     def epsilon(self, steps: int) -> float:
-        phase = self.algorithm.phase
-        if phase.random_play:
-            return 1.0
         # A run that starts from another's policy is in its last phase from step 0.
-        start = 0 if self.config.init_from else phase.explores_from
+        start = 0 if self.config.init_from else self.algorithm.phase.explores_from
         return self.config.explore.epsilon(steps - start)
 
     def training_step(self, batch: Round, batch_idx: int) -> None:
         self.read_figures()
+        if batch.block:
+            for name, figure in self.actor.figures(Episodes.join([batch.block])).items():
+                self.figures[name].append(figure)
         if self.overlap:
             self._refreshed(self.actor)
         if batch.block:

@@ -22,8 +22,6 @@ def load_algorithm(folder: RunFolder, spec: EnvSpec, checkpoint: str) -> Algorit
         raise UserError(f"checkpoint={checkpoint!r} is not one of final, best.")
     algorithm = build_algorithm(folder.read_config(), spec)
     load_weights(algorithm, files[checkpoint])
-    if algorithm.phase.random_play:
-        print(f"Warning: this policy is from {algorithm.phase.name}, so it plays at random.")
     return algorithm
 
 

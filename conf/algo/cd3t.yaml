@@ -7,7 +7,7 @@ name: cd3t
 _target_: cd3t.algorithms.cd3t.CD3T
 subtasks: ${subtasks}
 action_sets: repaired  # or `clusters`, the paper's letter
-whiten: true
+trains_encoder: true
 interval: 5
 cluster_at: ${cluster_at}
 width: 64

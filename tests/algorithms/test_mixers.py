@@ -15,8 +15,14 @@ def qmixer():
     return QMixer(SPEC, 4, width=2, hyper_width=8)
 
 
-def attention(keyed_by="taken"):
-    return AttentionMixer(SPEC, 4, keyed_by, heads=2, key_width=3, hyper_width=8, bias_width=8)
+def attention():
+    return AttentionMixer(SPEC, 4, heads=2, key_width=3, hyper_width=8, bias_width=8)
+
+
+def keyed_by_the_choice_taken():
+    """The paper's letter: every choice passes for the greedy one."""
+    mixer = attention()
+    return lambda joint: mixer(joint._replace(values=torch.eye(5)[joint.choice]))
 
 
 def qatten():
@@ -24,8 +30,9 @@ def qatten():
 
 
 def joint_of(q, choice, representations, state):
-    values = torch.zeros(*q.shape, 5)
-    return Joint(q, choice, representations, state, values, values == 0, {})
+    """A greedy choice."""
+    values = torch.eye(5)[choice]
+    return Joint(q, choice, representations, state, values, values >= 0, {})
 
 
 @pytest.fixture
@@ -76,7 +83,7 @@ def qplex():
 
 
 @pytest.mark.parametrize(
-    ("make", "keeps_igm"), [(qplex, True), (lambda: attention("greedy"), True), (attention, False)]
+    ("make", "keeps_igm"), [(qplex, True), (attention, True), (keyed_by_the_choice_taken, False)]
 )
 def test_whether_the_agents_best_actions_are_the_best_joint_action(make, keeps_igm):
     torch.manual_seed(0)
@@ -88,10 +95,3 @@ def test_whether_the_agents_best_actions_are_the_best_joint_action(make, keeps_i
         joint = Joint(q, every_choice, 3 * torch.randn(5, 4), state, values, values < 99, {})
         agrees.append(torch.equal(every_choice[mixer(joint).argmax()], values[0].argmax(-1)))
     assert all(agrees) == keeps_igm
-
-
-def test_both_kinds_of_key_give_greedy_play_the_same_value(joint):
-    as_greedy = joint._replace(values=torch.eye(5)[joint.choice])
-    by_greedy, by_taken = attention("greedy"), attention("taken")
-    by_taken.load_state_dict(by_greedy.state_dict())
-    assert torch.equal(by_greedy(as_greedy), by_taken(as_greedy))

@@ -3,13 +3,8 @@ import pytest
 import torch
 from torch import tensor
 
-from cd3t.algorithms.subtasks import (
-    Subtasks,
-    clusters_of,
-    whitened,
-    with_movement,
-    without_singletons,
-)
+from cd3t.algorithms.base import Progress
+from cd3t.algorithms.subtasks import Subtasks, clusters_of, with_movement
 from tests.support.runs import batch_of, built
 from tests.support.toys import toy_spec
 
@@ -40,13 +35,10 @@ def test_an_action_that_no_one_chose_takes_no_cluster_for_itself():
     assert clusters_of(points, 3, 0)[0].sum() == 1
 
 
-def test_a_cluster_of_one_action_gains_the_nearest_other():
-    found = without_singletons(clusters_of(POINTS, 3, seed=0), POINTS)
-    assert [row.nonzero().flatten().tolist() for row in found] == [[0, 1], [2, 3, 4], [0, 1, 5]]
-
-
-def test_whitening_keeps_the_directions_and_evens_their_lengths():
-    assert whitened(tensor([[0.0, 5], [-0.01, 0], [0, 0]])).tolist() == [[0, 1], [-1, 0], [0, 0]]
+def test_usage_weighs_each_action_set_by_how_often_it_is_held():
+    usage = formed(POINTS, 3).usage(tensor([1, 0, 1, 1]))
+    assert usage.pop("subtasks/actions") == (2 + 3 * 5) / 4
+    assert usage == {"subtasks/share_0": 0.25, "subtasks/share_1": 0.75, "subtasks/share_2": 0}
 
 
 def test_the_papers_letter_keeps_the_raw_clusters():
@@ -83,11 +75,20 @@ def test_subtasks_change_only_at_interval_starts():
     assert (batch.time[changed] > 0).any()
 
 
-def test_pretraining_plays_at_random_even_when_asked_to_be_greedy():
+def test_before_clustering_even_greedy_play_spreads_over_the_subtasks():
     batch = batch_of(*built(last_phase=False), epsilon=0.0, episodes=60)
     shares = np.bincount(batch.subtask[batch.valid].flatten()) / batch.subtask[batch.valid].numel()
     assert shares == pytest.approx([1 / 3] * 3, abs=0.06)
-    assert set(batch.action.flatten().tolist()) == set(range(9))
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_the_values_follow_the_encoder_until_clustering(clustered):
+    _, algorithm = built(last_phase=clustered)
+    before = algorithm.encoder().detach()
+    algorithm.encoder.encode[-1].bias.data += 1
+    algorithm.before_round(Progress(0, 0, 0, None))
+    expected = before if clustered else before + 1
+    torch.testing.assert_close(algorithm.subtasks.action_representations, expected)
 
 
 def test_the_selector_loss_is_equation_6_on_the_stored_subtasks():

@@ -10,7 +10,7 @@ from cd3t.analysis.comparison import compare
 from cd3t.analysis.figures import mean_curve
 from cd3t.analysis.page import write_report
 from cd3t.analysis.runs import load_runs
-from cd3t.analysis.tables import final_scores, head_to_head, parameters
+from cd3t.analysis.tables import differences, final_scores, head_to_head, parameters
 from cd3t.analysis.wandb_report import publish
 from cd3t.errors import UserError
 from cd3t.training.run import train
@@ -38,6 +38,9 @@ def test_final_scores_leave_out_unfinished_runs_and_repeats(tmp_path):
     assert qmix[1:6] == pytest.approx(["QMIX", 1000, 1, 0, 0.7])
     assert [each.name for each in comparison.repeats] == ["a_again"]
     assert head_to_head(comparison).rows[0][:3] == ["QMIX", 1, 0.5]
+    final, whole = differences(comparison).rows
+    assert final[:7] == pytest.approx(["3m", "CD3T", "QMIX", "final", 2, 1, 0])
+    assert whole[3:7] == pytest.approx(["whole run", 2, 1, (0.55 + 0.6) / 2 - 0.7])
     assert parameters(comparison).rows[0] == ["3m", "CD3T", 111, 11, 0]
 
 

@@ -40,6 +40,14 @@ def test_wilcoxon_counts_the_signings_that_are_as_extreme(differences, expected)
     assert statistics.wilcoxon(differences) == pytest.approx(expected)
 
 
+def test_welchs_interval_by_hand():
+    # With one side constant, it is Student's on the other: 2 degrees of freedom, so t = 4.3027.
+    half = 4.3027 * 1 / math.sqrt(3)
+    found = statistics.difference_of_means([4, 5, 6], [2, 2])
+    assert found == pytest.approx((3, 3 - half, 3 + half), abs=1e-4)
+    assert math.isnan(statistics.difference_of_means([4], [2, 3]).low)
+
+
 def test_cluster_agreement_ignores_the_order_of_clusters():
     same, crossed = [[[0, 1], [2, 3]], [[2, 3], [0, 1]]], [[0, 2], [1, 3]]
     assert statistics.cluster_agreement(same) == 1

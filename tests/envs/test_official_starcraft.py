@@ -35,7 +35,7 @@ def game(tmp_path_factory, monkeypatch, _no_outside_accounts):
 def test_cd3t_trains_with_one_launch_a_worker(family, name, game, tmp_path):
     settings = ("experiment=smoke", "steps=600", "cluster_at=200", "engine=auto", "workers=2")
     result = train(configure(f"env={family}", f"map={name}", *settings), tmp_path)
-    assert (result["benchmark"], result["phase"]) == (family, "q-learning")
+    assert (result["benchmark"], result["phase"]) == (family, "hierarchy")
     assert result["versions"] == {family: "1.0.0", "game_build": "75689"}
     assert len(list(game.glob("launch-*"))) == 2  # the packages relaunch on a second reset
 

@@ -185,7 +185,7 @@ def test_a_finished_run_keeps_its_policies_and_drops_its_replay(tmp_path):
 def test_init_from_starts_with_another_runs_policy_and_phase(unbroken, tmp_path):
     config = configure(*SMOKE, f"init_from={unbroken}", "steps=1", "learn.batch_size=100")
     result = train(config, tmp_path)
-    assert (result["phase"], result["updates"]) == ("q-learning", 0)
+    assert (result["phase"], result["updates"]) == ("hierarchy", 0)
     first, second = (load_policy(each).algorithm for each in (unbroken, tmp_path))
     assert weights_sha256(first) == weights_sha256(second)
     with pytest.raises(UserError, match="does not fit this method and task"):

@@ -8,10 +8,11 @@ import torch
 from cd3t.algorithms.base import Algorithm
 from cd3t.data.collector import Collector
 from cd3t.errors import Diverged
+from cd3t.training.folder import RunFolder
 from cd3t.training.module import Learner
 from cd3t.training.record import weights_sha256
 from cd3t.training.run import train
-from tests.support.runs import SMOKE, configure, metrics, summary
+from tests.support.runs import SMOKE, built, configure, metrics, summary
 
 
 @pytest.fixture
@@ -76,20 +77,32 @@ def test_all_methods_meet_the_same_test_scenarios(smoke, monkeypatch):
     assert {len(line["test/returns"]) for line in metrics(folder)} == {20}
 
 
-def test_epsilon_testing_and_stopping_follow_environment_steps(smoke):
-    folder = smoke("learn.round_size=1", "test.interval=1", "explore.anneal_steps=200")
+@pytest.mark.parametrize(("method", "anneals_anew"), [("algo=cd3t", False), ("algo=rode", True)])
+def test_epsilon_testing_and_stopping_follow_environment_steps(method, anneals_anew, smoke):
+    settings = (method, "learn.round_size=1", "explore.anneal_steps=200")
+    folder = smoke(*settings, "test.interval=1")
     lines = metrics(folder)
     for before, line in pairwise(lines):
-        annealed = min(max(before["step"] - 300, 0) / 200, 1)  # from where Q-learning starts
+        clustered = before["step"] >= 300
+        annealed = min((before["step"] - 300 * (clustered and anneals_anew)) / 200, 1)
         assert line["epsilon"] == pytest.approx(1 - 0.95 * annealed)
-        assert ("loss/policy" in line) == (before["step"] >= 300)
+        assert ("loss/policy" in line) == (line["updates"] > 0)
+        assert ("loss/reward" in line) == (line["updates"] > 0 and not clustered)
+        assert ("subtasks/actions" in line) == clustered
     assert lines[-2]["step"] < 800 <= lines[-1]["step"] == summary(folder)["steps"]
 
-    tested = [
-        line["step"] for line in metrics(smoke("learn.round_size=1", "explore.anneal_steps=200"))
-    ]
+    tested = [line["step"] for line in metrics(smoke(*settings))]
     ends = [line["step"] for line in lines]
     assert tested == [min(step for step in ends if step >= mark) for mark in range(0, 801, 200)]
+
+
+@pytest.mark.parametrize(
+    ("ablation", "learns"), [("none", True), ("random_representations", False)]
+)
+def test_the_control_alone_clusters_the_encoders_initial_output(ablation, learns, smoke):
+    found = RunFolder(smoke(f"ablation={ablation}")).read_document("subtasks")
+    initial = built(f"ablation={ablation}")[1].encoder().tolist()
+    assert (found["action_representations"] != initial) == learns
 
 
 def test_a_non_finite_loss_fails_the_run_before_it_is_saved(tmp_path):

@@ -1,6 +1,5 @@
 _target_: cd3t.nets.attention_mixers.AttentionMixer
 _partial_: true
-keyed_by: greedy  # or `taken`, the paper's letter
 heads: 8
 key_width: 32
 hyper_width: 64

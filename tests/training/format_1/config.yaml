@@ -34,7 +34,6 @@ algo:
   mixer:
     _target_: cd3t.nets.attention_mixers.AttentionMixer
     _partial_: true
-    keyed_by: greedy
     heads: 2
     key_width: 2
     hyper_width: 4
@@ -42,7 +41,6 @@ algo:
   _target_: cd3t.algorithms.cd3t.CD3T
   subtasks: 3
   action_sets: repaired
-  whiten: true
   interval: 5
   cluster_at: 300
   width: 4
@@ -64,6 +62,7 @@ algo:
     discount: 0.99
     trace: 0.0
     weight: 1.0
+  trains_encoder: true
 ablation:
   name: none
   of: null
