@@ -4,6 +4,7 @@ from PIL import Image
 
 import cd3t
 from cd3t.data.collector import Collector
+from cd3t.data.policy import RandomPolicy
 from cd3t.envs import make_env
 from cd3t.training.run import train
 from cd3t.training.watching import credits, watch
@@ -27,8 +28,7 @@ def test_evaluate_draws_an_episode(task, figures, tmp_path):
 
 
 def test_the_scenes_are_those_of_the_episode():
-    env, algorithm = built()
-    episode = watch(env, algorithm, seed=0)
+    episode = watch(make_env("smac", "3m", engine="builtin"), RandomPolicy(), seed=0)
     alive = np.array([scene.health[:3] > 0 for scene in episode.scenes])
     np.testing.assert_array_equal(alive[:-1], episode.acting)
     assert not alive[-1].any()
