@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from cd3t.algorithms.base import Losses, Objective, Phase, Progress, mean_over
 from cd3t.algorithms.hierarchy import Hierarchy
-from cd3t.algorithms.subtasks import Subtasks, clusters_of, with_movement
+from cd3t.algorithms.subtasks import Subtasks, clusters_of, with_movement, without_singletons
 from cd3t.algorithms.td import TemporalDifference
 from cd3t.data.episodes import Episodes, following
 from cd3t.envs.base import EnvSpec
@@ -105,5 +105,7 @@ class CD3T(Hierarchy):
         played = progress.sample(EPISODES_TO_SURVEY)
         chosen = played.action[played.acting].bincount(minlength=len(z)).cpu() > 0
         members = clusters_of(z, self.subtasks.clusters, progress.seed, chosen)
-        allowed = with_movement(members, self.spec) if self.action_sets == "repaired" else members
+        allowed = members
+        if self.action_sets == "repaired":
+            allowed = with_movement(without_singletons(members & chosen, z) | members, self.spec)
         self.subtasks.form(z, members, allowed, averaged=members)

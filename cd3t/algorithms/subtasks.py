@@ -44,6 +44,18 @@ def with_movement(members: Tensor, spec: EnvSpec) -> Tensor:
     return members | (members & ~is_movement).any(1, keepdim=True) & is_movement
 
 
+def without_singletons(members: Tensor, z: Representations) -> Tensor:
+    """Add the nearest other cluster to each that holds just one action.
+
+    With nothing to choose, such a subtask is a fixed move for a whole interval. The selector comes
+    to rely on it, and learning then stalls.
+    """
+    sizes = members.sum(1, keepdim=True)
+    centres = members.float() @ z / sizes.clamp(min=1)
+    nearest = torch.cdist(centres, centres).fill_diagonal_(torch.inf).argmin(1)
+    return members | members[nearest] & (sizes == 1)
+
+
 class Subtasks(nn.Module):
     """The frozen outcome of clustering. Until `form` is called, every subtask allows everything.
 

@@ -4,7 +4,7 @@ import torch
 from torch import tensor
 
 from cd3t.algorithms.base import Progress
-from cd3t.algorithms.subtasks import Subtasks, clusters_of, with_movement
+from cd3t.algorithms.subtasks import Subtasks, clusters_of, with_movement, without_singletons
 from tests.support.runs import batch_of, built
 from tests.support.toys import toy_spec
 
@@ -33,6 +33,11 @@ def test_an_action_that_no_one_chose_takes_no_cluster_for_itself():
     points, chosen = torch.cat([tensor([[-900.0, 0]]), POINTS]), torch.arange(7) > 0
     assert clusters_of(points, 3, 0, chosen).long().argmax(0).tolist() == [0, 0, 0, 1, 1, 1, 2]
     assert clusters_of(points, 3, 0)[0].sum() == 1
+
+
+def test_a_cluster_of_one_action_gains_the_nearest_other():
+    found = without_singletons(clusters_of(POINTS, 3, seed=0), POINTS)
+    assert [row.nonzero().flatten().tolist() for row in found] == [[0, 1], [2, 3, 4], [0, 1, 5]]
 
 
 def test_usage_weighs_each_action_set_by_how_often_it_is_held():
