@@ -37,6 +37,7 @@ class CD3T(Hierarchy):
         subtasks: Count,
         action_sets: Literal["repaired", "clusters"],
         trains_encoder: bool,
+        whiten: bool,
         interval: Count,
         cluster_at: Count,
         width: Count,
@@ -46,7 +47,9 @@ class CD3T(Hierarchy):
         diffusion_weight: NonNegative,
         td: TemporalDifference,
     ) -> None:
-        unformed = Subtasks(spec, subtasks, latent_dim, slots=subtasks, in_use=subtasks)
+        unformed = Subtasks(
+            spec, subtasks, latent_dim, slots=subtasks, in_use=subtasks, whiten=whiten
+        )
         super().__init__(spec, unformed, mixer, interval, width, td)
         self.spec, self.cluster_at, self.action_sets = spec, cluster_at, action_sets
         self.reward_weight, self.diffusion_weight = reward_weight, diffusion_weight

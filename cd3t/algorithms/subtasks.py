@@ -37,6 +37,15 @@ def clusters_of(z: Representations, count: int, seed: int, chosen: Tensor | None
     return labels == torch.arange(count)[:, None]
 
 
+def whitened(z: Representations) -> Representations:
+    """The nearest matrix whose singular values are all 1.
+
+    Like actions lie so close together that a value z_τ · z_a can hardly learn to tell them apart.
+    """
+    left, _, right = torch.linalg.svd(z.double(), full_matrices=False)
+    return (left @ right).float()
+
+
 def with_movement(members: Tensor, spec: EnvSpec) -> Tensor:
     """Add all movement to each cluster that holds an interaction, so that it can reach a target."""
     is_movement = torch.zeros(spec.n_actions, dtype=torch.bool)
@@ -62,14 +71,21 @@ class Subtasks(nn.Module):
     There is room for `slots` subtasks, of which the first `in_use` count at the start.
     """
 
-    action_representations: Tensor  # z_a
+    learned: Tensor  # the encoder's output, which is clustered
+    action_representations: Tensor  # z_a, as the values use it
     representations: Tensor  # z_φ
     members: Tensor  # [clusters, actions]
     allowed: Tensor  # [slots, actions]: the action sets
     in_use: Tensor  # [slots]
 
     def __init__(
-        self, spec: EnvSpec, clusters: int, latent_dim: int, slots: int, in_use: int
+        self,
+        spec: EnvSpec,
+        clusters: int,
+        latent_dim: int,
+        slots: int,
+        in_use: int,
+        whiten: bool = False,
     ) -> None:
         super().__init__()
         if clusters > spec.n_actions:
@@ -78,21 +94,26 @@ class Subtasks(nn.Module):
                 "and each subtask needs at least one."
             )
         self.spec, self.clusters, self.slots = spec, clusters, slots
+        self.whiten = whiten
+        self.register_buffer("learned", torch.ones(spec.n_actions, latent_dim))
         self.register_buffer("action_representations", torch.ones(spec.n_actions, latent_dim))
         self.register_buffer("representations", torch.ones(slots, latent_dim))
         self.register_buffer("members", torch.zeros(clusters, spec.n_actions, dtype=torch.bool))
         self.register_buffer("allowed", torch.ones(slots, spec.n_actions, dtype=torch.bool))
         self.register_buffer("in_use", torch.arange(slots) < in_use)
 
-    def follow(self, z: Representations) -> None:
-        """Take up representations that are still being learned."""
-        self.action_representations.copy_(z)
-        self.representations.copy_(z.mean(0))
+    def follow(self, learned: Representations) -> None:
+        """Take up representations that may still be being learned."""
+        self.learned.copy_(learned)
+        self.action_representations.copy_(whitened(learned) if self.whiten else learned)
+        self.representations.copy_(self.action_representations.mean(0))
 
-    def form(self, z: Representations, members: Tensor, allowed: Tensor, averaged: Tensor) -> None:
+    def form(
+        self, learned: Representations, members: Tensor, allowed: Tensor, averaged: Tensor
+    ) -> None:
         """A subtask for each row of `allowed`, represented by the mean z of its `averaged` row."""
-        count = len(allowed)
-        self.action_representations.copy_(z)
+        self.follow(learned)
+        count, z = len(allowed), self.action_representations.cpu()
         self.representations[:count].copy_(averaged.float() @ z / averaged.sum(1, keepdim=True))
         self.members.copy_(members)
         self.allowed[:count].copy_(allowed)
@@ -116,6 +137,6 @@ class Subtasks(nn.Module):
             "actions": [row.nonzero().flatten().tolist() for row in self.allowed[self.in_use]],
             "clusters": [row.nonzero().flatten().tolist() for row in self.members],
             "action_names": list(self.spec.action_names),
-            "action_representations": self.action_representations.tolist(),
+            "action_representations": self.learned.tolist(),
             "subtask_representations": self.representations[self.in_use].tolist(),
         }

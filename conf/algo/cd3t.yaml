@@ -8,6 +8,7 @@ _target_: cd3t.algorithms.cd3t.CD3T
 subtasks: ${subtasks}
 action_sets: repaired  # or `clusters`, the paper's letter
 trains_encoder: true
+whiten: true  # false is the paper's letter
 interval: 5
 cluster_at: ${cluster_at}
 width: 64

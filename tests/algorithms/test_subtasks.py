@@ -4,7 +4,13 @@ import torch
 from torch import tensor
 
 from cd3t.algorithms.base import Progress
-from cd3t.algorithms.subtasks import Subtasks, clusters_of, with_movement, without_singletons
+from cd3t.algorithms.subtasks import (
+    Subtasks,
+    clusters_of,
+    whitened,
+    with_movement,
+    without_singletons,
+)
 from tests.support.runs import batch_of, built
 from tests.support.toys import toy_spec
 
@@ -38,6 +44,10 @@ def test_an_action_that_no_one_chose_takes_no_cluster_for_itself():
 def test_a_cluster_of_one_action_gains_the_nearest_other():
     found = without_singletons(clusters_of(POINTS, 3, seed=0), POINTS)
     assert [row.nonzero().flatten().tolist() for row in found] == [[0, 1], [2, 3, 4], [0, 1, 5]]
+
+
+def test_whitening_keeps_the_directions_and_evens_their_lengths():
+    assert whitened(tensor([[0.0, 5], [-0.01, 0], [0, 0]])).tolist() == [[0, 1], [-1, 0], [0, 0]]
 
 
 def test_usage_weighs_each_action_set_by_how_often_it_is_held():
@@ -86,13 +96,15 @@ def test_before_clustering_even_greedy_play_spreads_over_the_subtasks():
     assert shares == pytest.approx([1 / 3] * 3, abs=0.06)
 
 
+@pytest.mark.parametrize("whiten", [False, True])
 @pytest.mark.parametrize("clustered", [False, True])
-def test_the_values_follow_the_encoder_until_clustering(clustered):
-    _, algorithm = built(last_phase=clustered)
+def test_the_values_follow_the_encoder_until_clustering(clustered, whiten):
+    _, algorithm = built(f"algo.whiten={whiten}", last_phase=clustered)
     before = algorithm.encoder().detach()
     algorithm.encoder.encode[-1].bias.data += 1
     algorithm.before_round(Progress(0, 0, 0, None))
     expected = before if clustered else before + 1
+    expected = whitened(expected) if whiten else expected
     torch.testing.assert_close(algorithm.subtasks.action_representations, expected)
 
 

@@ -63,6 +63,7 @@ algo:
     trace: 0.0
     weight: 1.0
   trains_encoder: true
+  whiten: true
 ablation:
   name: none
   of: null

@@ -1,19 +1,24 @@
 env:
-  name: smac
-  sort_enemies: false
-  scenario: null
-  timeout: 300
+  name: lbf
+  players: null
+  foods: null
+  size: 10
+  sight: 2
+  max_player_level: 3
+  force_coop: false
+  episode_limit: 50
+  step_penalty: 0.002
 map:
-  name: 2s3z
-  env: smac
-  steps: 1500000
+  name: 4p2f
+  env: lbf
+  steps: 1050000
   anneal_steps: 50000
   batch_size: 32
 engine: builtin
 workers: auto
-seed: 2
-name: 2s3z_cd3t_2
-steps: 500000
+seed: 1
+name: 4p2f_qmix_1
+steps: 1050000
 subtasks: 3
 cluster_at: 50000
 device: auto
@@ -25,37 +30,14 @@ td:
   trace: 0.0
   weight: 1.0
 algo:
-  name: cd3t
+  name: qmix
   mixer:
-    _target_: cd3t.nets.attention_mixers.AttentionMixer
+    _target_: cd3t.nets.mixers.QMixer
     _partial_: true
-    keyed_by: greedy
-    heads: 8
-    key_width: 32
+    width: 32
     hyper_width: 64
-    bias_width: 32
-  _target_: cd3t.algorithms.cd3t.CD3T
-  subtasks: 3
-  action_sets: repaired
-  whiten: true
-  interval: 5
-  cluster_at: 50000
+  _target_: cd3t.algorithms.q_learning.QLearning
   width: 64
-  latent_dim: 20
-  context_dim: 32
-  reward_weight: 10
-  diffusion_weight: 0.1
-  diffusion:
-    _target_: cd3t.nets.diffusion.Diffusion
-    _partial_: true
-    steps: 1000
-    beta_start: 0.0001
-    beta_end: 0.02
-    widths:
-    - 128
-    - 64
-    - 32
-    token_width: 32
   td:
     discount: 0.99
     trace: 0.0
