@@ -11,7 +11,9 @@ import torch
 
 from cd3t.conformance.case import SMOKE, Case, Recall
 from cd3t.training import build
+from cd3t.training.machine import single_threaded_libraries
 from cd3t.training.module import Learner
+from cd3t.training.record import weights_sha256
 from cd3t.training.run import train
 
 
@@ -37,6 +39,15 @@ def test_weights_follow_from_the_seed_and_not_from_cores_tests_or_stops(
             continue
     assert found["resumes"] >= 2
     assert found["weights_sha256"] == expected["weights_sha256"]
+
+
+def test_initial_weights_do_not_depend_on_the_threads_of_the_process(method: Case) -> None:
+    def built_with(threads: int) -> str:
+        torch.set_num_threads(threads)
+        return weights_sha256(method.built(last_phase=False)[1])
+
+    with single_threaded_libraries():  # which restores the count
+        assert built_with(1) == built_with(2)
 
 
 def test_targets_stand_still_between_copies_and_match_after_one(

@@ -14,6 +14,7 @@ from cd3t.envs import make_env
 from cd3t.envs.base import Env, EnvSpec
 from cd3t.errors import UserError, invalid
 from cd3t.seeding import Stream, derive
+from cd3t.training.machine import single_threaded_libraries
 
 
 def build_env(config: TaskConfig, **extra_options: Any) -> Env:
@@ -29,7 +30,7 @@ def build_env(config: TaskConfig, **extra_options: Any) -> Env:
 
 
 def build_algorithm(config: TrainConfig, spec: EnvSpec) -> Algorithm:
-    with torch.random.fork_rng(devices=[]):
+    with torch.random.fork_rng(devices=[]), single_threaded_libraries():
         torch.manual_seed(derive(config.seed, Stream.WEIGHTS))
         return _build("algo", config.algo.options, spec=spec)
 

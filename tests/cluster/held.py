@@ -8,5 +8,6 @@ from cd3t.algorithms.cd3t import CD3T
 
 class Held(CD3T):
     def before_round(self, progress):
+        super().before_round(progress)
         if Path("hold").exists():
             time.sleep(3)
