@@ -51,5 +51,7 @@ def _build(key: str, node: dict[str, Any], **arguments: Any) -> Any:
         return instantiate(node, _partial_=True, _convert_="all")(**arguments)
     except ValidationError as error:
         raise invalid(error, f"settings under {key}") from error
-    except (InstantiationException, TypeError, ValueError) as error:
+    except InstantiationException as error:  # its own text does not say why an import failed
+        raise UserError(f"Invalid settings under {key}: {error.__cause__ or error}") from error
+    except (TypeError, ValueError) as error:
         raise UserError(f"Invalid settings under {key}: {error}") from error

@@ -1,6 +1,7 @@
 """The properties that users can test their own methods for, over every method of ours."""
 
 import shutil
+import sys
 from collections import Counter
 
 import pytest
@@ -10,7 +11,8 @@ from cd3t.conformance.case import Case
 from cd3t.conformance.test_acting import *  # noqa: F403
 from cd3t.conformance.test_losses import *  # noqa: F403
 from cd3t.conformance.test_runs import *  # noqa: F403
-from tests.support.runs import METHODS, QUIET, SMOKE, run, summary
+from cd3t.errors import UserError
+from tests.support.runs import METHODS, QUIET, SMOKE, built, run, summary
 
 SPECIAL = {
     # ACORM's targets are soft. Without that rate, the usual copies must hold.
@@ -55,3 +57,24 @@ def test_the_example_of_a_users_method_conforms_trains_and_is_reported(tmp_path)
     reported = run(project, "report", "runs=multirun/mine")
     assert (reported.returncode, reported.stdout.split()) == (0, ["report/index.html"])
     assert "hysteretic" in (project / "report" / "smac-sim" / "final_scores.csv").read_text()
+
+
+@pytest.mark.parametrize("key", ["algo._target_", "algo.mixer._target_"])
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (None, "No module named 'unfinished'"),
+        ("import not_installed", "No module named 'not_installed'"),
+        ("class Mine", "SyntaxError.*unfinished.py"),
+        ("", "no attribute 'Mine'|No module named 'unfinished.Mine'"),
+    ],
+)
+def test_a_users_class_that_cannot_be_imported_is_refused_with_the_cause(
+    key, source, cause, tmp_path, monkeypatch
+):
+    if source is not None:
+        (tmp_path / "unfinished.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    sys.modules.pop("unfinished", None)
+    with pytest.raises(UserError, match=cause):
+        built(f"{key}=unfinished.Mine")
