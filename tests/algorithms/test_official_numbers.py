@@ -1,6 +1,6 @@
 """Our losses against those that each method's official code gave, with equal weights.
 
-docs/methods.md names the commits. The official code was changed only where that page lists a
+docs/baselines.md names the commits. The official code was changed only where that page lists a
 difference that reaches this batch: CDS's penalty leaves out the row after the last step, and
 ACORM's target network starts at the first.
 """
