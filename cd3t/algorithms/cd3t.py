@@ -35,7 +35,7 @@ class CD3T(Hierarchy):
         mixer: Callable[..., Mixer],
         diffusion: Callable[..., Diffusion] | None,
         subtasks: Count,
-        action_sets: Literal["repaired", "clusters"],
+        action_sets: Literal["repaired", "clusters", "all"],
         trains_encoder: bool,
         whiten: bool,
         interval: Count,
@@ -46,11 +46,12 @@ class CD3T(Hierarchy):
         reward_weight: NonNegative,
         diffusion_weight: NonNegative,
         td: TemporalDifference,
+        aims: bool = False,
     ) -> None:
         unformed = Subtasks(
             spec, subtasks, latent_dim, slots=subtasks, in_use=subtasks, whiten=whiten
         )
-        super().__init__(spec, unformed, mixer, interval, width, td)
+        super().__init__(spec, unformed, mixer, interval, width, td, aims)
         self.spec, self.cluster_at, self.action_sets = spec, cluster_at, action_sets
         self.reward_weight, self.diffusion_weight = reward_weight, diffusion_weight
         self.encoder = ActionEncoder(spec.n_actions, width, latent_dim)
@@ -111,4 +112,6 @@ class CD3T(Hierarchy):
         allowed = members
         if self.action_sets == "repaired":
             allowed = with_movement(without_singletons(members & chosen, z) | members, self.spec)
+        elif self.action_sets == "all":
+            allowed = torch.ones_like(members)
         self.subtasks.form(z, members, allowed, averaged=members)

@@ -15,6 +15,7 @@ from cd3t.data.policy import Decision, Exploration, Memory, Situation
 from cd3t.envs.base import EnvSpec
 from cd3t.kernels.gru import Histories
 from cd3t.nets.agent import AgentInputs, Trunk
+from cd3t.nets.aiming import aim_for
 from cd3t.nets.layers import frozen_copy, mlp, onto_few
 from cd3t.nets.mixers import Mixer, greedy
 from cd3t.shapes import Choices, Hidden, Values
@@ -28,6 +29,7 @@ class TwoLevelNetworks(nn.Module):
         mixer: Callable[..., Mixer],
         n_inputs: int,
         width: int,
+        aims: bool,
     ) -> None:
         super().__init__()
         latent_dim = subtasks.representations.shape[1]
@@ -37,6 +39,7 @@ class TwoLevelNetworks(nn.Module):
         self.policy_trunk = Trunk(n_inputs, width)
         self.policy_heads = nn.Linear(width, subtasks.slots * latent_dim)  # side by side
         self.policy_mixer = mixer(spec=spec, latent_dim=latent_dim)
+        self.aim = aim_for(spec, width) if aims else None
 
     def subtask_values(self, hidden: Hidden, subtasks: Subtasks) -> Values:
         """Q_i(τ_i, φ) = z_τ · z_φ."""
@@ -65,11 +68,12 @@ class Hierarchy(Algorithm):
         interval: int,
         width: int,
         td: TemporalDifference,
+        aims: bool = False,
     ) -> None:
         super().__init__()
         self.interval, self.td, self.subtasks = interval, td, subtasks
         self.inputs = AgentInputs(spec)
-        self.online = TwoLevelNetworks(spec, subtasks, mixer, self.inputs.width, width)
+        self.online = TwoLevelNetworks(spec, subtasks, mixer, self.inputs.width, width, aims)
         self.target = frozen_copy(self.online)
 
     @property
@@ -89,6 +93,8 @@ class Hierarchy(Algorithm):
             subtask = memory["subtask"]
 
         values = self.online.action_values(policy_hidden, subtask, self.subtasks)
+        if self.online.aim:
+            values = self.online.aim(values, policy_hidden, inputs)
         best = greedy(values, self.subtasks.restrict(available, subtask))
         action = epsilon_greedy(best, available, epsilon, exploration.for_action)
         memory = {"selector": selector_hidden, "policy": policy_hidden, "subtask": subtask}
@@ -116,9 +122,10 @@ class Hierarchy(Algorithm):
         hidden = networks.selector_trunk(histories).index_select(0, decisions)
         of_subtasks = networks.subtask_values(hidden, self.subtasks)
         subtask = self.replayed_subtasks(batch, decisions, of_subtasks.detach(), generator)
-        of_actions = networks.action_values(
-            networks.policy_trunk(histories), subtask, self.subtasks
-        )
+        hidden = networks.policy_trunk(histories)
+        of_actions = networks.action_values(hidden, subtask, self.subtasks)
+        if networks.aim:
+            of_actions = networks.aim(of_actions, hidden, histories.by_row)
         return (
             Estimate(of_subtasks, networks.selector_mixer),
             Estimate(of_actions, networks.policy_mixer),

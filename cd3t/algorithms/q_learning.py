@@ -12,6 +12,7 @@ from cd3t.data.policy import Decision, Exploration, Memory, Situation
 from cd3t.envs.base import EnvSpec
 from cd3t.kernels.gru import Histories
 from cd3t.nets.agent import AgentInputs, Trunk
+from cd3t.nets.aiming import Aim, aim_for
 from cd3t.nets.layers import ValueHead, frozen_copy
 from cd3t.nets.mixers import Mixer, greedy
 from cd3t.validation import Count, checked
@@ -20,12 +21,18 @@ from cd3t.validation import Count, checked
 class QNetworks(nn.Module):
     """`head` takes the trunk's state to each action's value."""
 
-    def __init__(self, trunk: Trunk, head: nn.Module, mixer: nn.Module) -> None:
+    def __init__(
+        self, trunk: Trunk, head: nn.Module, mixer: nn.Module, aim: Aim | None = None
+    ) -> None:
         super().__init__()
-        self.trunk, self.head, self.mixer = trunk, head, mixer
+        self.trunk, self.head, self.mixer, self.aim = trunk, head, mixer, aim
 
     def forward(self, histories: Histories) -> Estimate:
-        return Estimate(self.head(self.trunk(histories)), self.mixer)
+        hidden = self.trunk(histories)
+        values = self.head(hidden)
+        if self.aim:
+            values = self.aim(values, hidden, histories.by_row)
+        return Estimate(values, self.mixer)
 
 
 class FlatQLearning(Algorithm):
@@ -48,8 +55,11 @@ class FlatQLearning(Algorithm):
 
     def act(self, situation: Situation, memory: Memory, exploration: Exploration) -> Decision:
         obs, available, previous_action, _ = situation
-        hidden = self.online.trunk.step(self.inputs(obs, previous_action), memory.get("hidden"))
+        inputs = self.inputs(obs, previous_action)
+        hidden = self.online.trunk.step(inputs, memory.get("hidden"))
         values = self.online.head(hidden)
+        if self.online.aim:
+            values = self.online.aim(values, hidden, inputs)
         best = greedy(values, available)
         action = epsilon_greedy(best, available, exploration.epsilon, exploration.for_action)
         return Decision(action, values, {"hidden": hidden})
@@ -65,9 +75,15 @@ class FlatQLearning(Algorithm):
 class QLearning(FlatQLearning):
     @checked
     def __init__(
-        self, spec: EnvSpec, mixer: Callable[..., Mixer], width: Count, td: TemporalDifference
+        self,
+        spec: EnvSpec,
+        mixer: Callable[..., Mixer],
+        width: Count,
+        td: TemporalDifference,
+        aims: bool = False,
     ) -> None:
         inputs = AgentInputs(spec)
         trunk, head = Trunk(inputs.width, width), ValueHead(width, spec.n_actions)
-        networks = QNetworks(trunk, head, mixer(spec=spec, latent_dim=spec.n_actions))
+        joining = mixer(spec=spec, latent_dim=spec.n_actions)
+        networks = QNetworks(trunk, head, joining, aim_for(spec, width) if aims else None)
         super().__init__(spec, inputs, networks, td)

@@ -24,6 +24,7 @@ class Entities(NamedTuple):
     # Where `known` rows start with x and y: what takes their differences to the scale of `seen`.
     position_scale: float | None = None
     targets: int = 0  # this many of the last actions aim at the last rows of `seen`
+    healers: bool = False  # some agents may aim those actions at teammates instead
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,11 @@ class Histories(NamedTuple):
         distinct, source = map(torch.from_numpy, _without_repeats(*arrays))
         return cls(distinct, source, lengths, longest)
 
+    @property
+    def by_row(self) -> Tensor:
+        """The inputs as [rows, agents, features], with the repeats put back."""
+        return F.embedding(self.source, self.inputs)
+
 
 @kernel
 def _without_repeats(

@@ -6,7 +6,7 @@ defaults:
 name: cd3t
 _target_: cd3t.algorithms.cd3t.CD3T
 subtasks: ${subtasks}
-action_sets: repaired  # or `clusters`, the paper's letter
+action_sets: repaired  # or `clusters`, the paper's letter; or `all`, which restricts nothing
 trains_encoder: true
 whiten: true  # false is the paper's letter
 interval: 5

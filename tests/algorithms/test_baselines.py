@@ -29,7 +29,9 @@ def at(steps=0, updates=0, sample=None):
         ("algo=rode", 1, 32, 5e-4, 70_000, 0),
         ("algo=gomarl", 1 / 8, 128, 1e-3, 100_000, 0.6),
         ("algo=acorm_oc", 1, 32, 6e-4, 80_000, 0),
-        ("algo=cd3t recipe=tuned", 1 / 8, 128, 1e-3, 100_000, 0.6),
+        ("algo=cd3t recipe=tuned", 1 / 2, 32, 1e-3, 100_000, 0.6),
+        ("algo=qmix recipe=tuned", 1 / 2, 32, 1e-3, 100_000, 0.6),
+        ("algo=vdn recipe=tuned", 1 / 8, 128, 1e-3, 100_000, 0.6),
         ("algo=cds recipe=tuned map=6h_vs_8z", 1 / 8, 128, 1e-3, 500_000, 0.3),
     ],
 )

@@ -27,7 +27,7 @@ SPECIAL = {
 }
 
 
-@pytest.fixture(params=METHODS)
+@pytest.fixture(params=[*METHODS, "algo=cd3t recipe=tuned", "algo=qmix recipe=tuned"])
 def method(request):
     extra = [
         override
@@ -35,7 +35,7 @@ def method(request):
         if name == request.param and test in request.node.name
         for override in overrides
     ]
-    return Case(request.param, *extra)
+    return Case(*request.param.split(), *extra)
 
 
 def test_only_acorm_trains_a_tensor_with_two_optimisers(method):

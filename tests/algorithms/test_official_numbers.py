@@ -15,7 +15,7 @@ from tests.algorithms.fixed import fixed_batch, fixed_dt2gs_outputs, fixed_metho
 # The method, its objective, the loss, and the norm of its gradient.
 OFFICIAL = [
     ("algo=qmix", "td", 168.9866, 535.3134),
-    ("algo=qmix recipe=tuned", "td", 63.35744, 285.8864),
+    ("algo=qmix recipe=tuned algo.aims=false", "td", 63.35744, 285.8864),
     ("algo=qatten recipe=tuned", "td", 2.383543, 4.240689),
     ("algo=qtran", "td", 10.40546, 61.17137),
     ("algo=qplex", "td", 7.615498, 16.10226),

@@ -91,7 +91,7 @@ class Scenario(Settings):
             unit_dim=4 + ally_extra,
             entities=battle_entities(
                 allies, enemies, ally_shields, enemy_shields, self.type_columns(), own
-            ),
+            )._replace(healers=any(map(heals, self.army_types()[0]))),
         )
 
 
