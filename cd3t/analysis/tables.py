@@ -3,7 +3,7 @@
 import csv
 import math
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -106,17 +106,23 @@ def final_scores(comparison: Comparison) -> Table:
 def differences(comparison: Comparison) -> Table:
     rows: list[list[Cell]] = []
     for task in comparison.tasks:
-        first, *others = task.methods
-        for other, (name, last) in product(others, [("final", FINAL_TESTS), ("whole run", None)]):
-            ours, theirs = (list(task.scores(each, last).values()) for each in (first, other))
+        # Any variant may be the one that matters: `subtasks=1` sorts before the default.
+        leading = comparison.algorithm(next(iter(task.methods)))
+        pairs = [
+            pair
+            for pair in combinations(task.methods, 2)
+            if comparison.algorithm(pair[0]) == leading
+        ]
+        for pair, (name, last) in product(pairs, [("final", FINAL_TESTS), ("whole run", None)]):
+            ours, theirs = (list(task.scores(each, last).values()) for each in pair)
             if ours and theirs:
                 gap = statistics.difference_of_means(ours, theirs)
-                rows.append([task.name, first, other, name, len(ours), len(theirs), *gap])
+                rows.append([task.name, *pair, name, len(ours), len(theirs), *gap])
     return Table(
         "differences",
-        "The mean score of each task's first method less each other's, with Welch's 95% interval. "
-        "A whole run's score is the mean of all its tests, which rewards early learning. The "
-        "intervals are not corrected for the number of rows.",
+        "The mean score of each variant of a task's first algorithm less each later method's, with "
+        "Welch's 95% interval. A whole run's score is the mean of all its tests, which rewards "
+        "early learning. The intervals are not corrected for the number of rows.",
         ["Task", "Method", "Less", "Score", "Seeds", "Their seeds", "Difference", "Low", "High"],
         rows,
     )

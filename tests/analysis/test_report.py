@@ -44,6 +44,22 @@ def test_final_scores_leave_out_unfinished_runs_and_repeats(tmp_path):
     assert parameters(comparison).rows[0] == ["3m", "CD3T", 111, 11, 0]
 
 
+def test_every_variant_of_the_first_algorithm_is_set_against_the_rest(tmp_path):
+    wins = {"subtasks=1": 0.9, "subtasks=3": 0.5, "algo=qmix": 0.6, "algo=vdn": 0.2}
+    for overrides, win in wins.items():
+        write_run(tmp_path / overrides, overrides, [win] * 11)
+    rows = differences(compared(tmp_path)[0]).rows
+    assert {(row[1], row[2]): row[6] for row in rows if row[3] == "final"} == pytest.approx(
+        {
+            ("CD3T subtasks=1", "CD3T subtasks=3"): 0.4,
+            ("CD3T subtasks=1", "QMIX"): 0.3,
+            ("CD3T subtasks=1", "VDN"): 0.7,
+            ("CD3T subtasks=3", "QMIX"): -0.1,
+            ("CD3T subtasks=3", "VDN"): 0.3,
+        }
+    )
+
+
 def test_a_curve_is_the_mean_of_the_seeds_that_have_come_so_far(tmp_path):
     for seed, wins in enumerate([[0, 0.2], [0, 0.4, 0.5], [0, 0.6, 0.7, 1]]):
         write_run(tmp_path / str(seed), f"seed={seed}", wins)
