@@ -44,3 +44,4 @@ fidelity: install
 
 results: install
 	$(BIN)/python -m cd3t.report runs=results/runs out=outputs/results
+	$(BIN)/python results/draw.py

@@ -1,0 +1,32 @@
+"""Redraws the figures of `docs/results.md` from `results/runs`, each with only its own methods."""
+
+from pathlib import Path
+
+from cd3t.analysis.comparison import compare
+from cd3t.analysis.figures import figures_of
+from cd3t.analysis.runs import load_runs
+from cd3t.analysis.style import DPI, styled
+
+ROOT = Path(__file__).parents[1]
+# Each image's figure in a report, and the runs in it, as they are named less their seeds.
+IMAGES = {
+    "2s3z": ("2s3z_step", "2s3z_cd3t 2s3z_qmix 2s3z_rode"),
+    "5m_vs_6m": ("5m_vs_6m_step", "5m_vs_6m_cd3t 5m_vs_6m_qmix"),
+    "4p2f": ("4p2f_step", "4p2f_cd3t 4p2f_qmix"),
+    "2s3z_ablations": ("2s3z_step", "2s3z_cd3t 2s3z_no_attention 2s3z_no_diffusion"),
+    "corridor_actions": ("corridor_actions_CD3T", "corridor_cd3t"),
+}
+
+
+def main() -> None:
+    runs = load_runs(ROOT / "results" / "runs")
+    for image, (name, shown) in IMAGES.items():
+        chosen = [run for run in runs if run.name.rpartition("_")[0] in shown.split()]
+        (comparison,) = compare(chosen)
+        with styled():
+            figure = next(each.figure for each in figures_of(comparison) if each.name == name)
+            figure.savefig(ROOT / "docs" / "images" / f"{image}.png", dpi=DPI)
+
+
+if __name__ == "__main__":
+    main()
