@@ -1,5 +1,5 @@
 PYTHON ?= python3
-# Extra arguments for pip, such as PIP_ARGS=torch==2.13.0.
+# Extra arguments for pip, such as PIP_ARGS=--quiet.
 PIP_ARGS ?=
 # Which runs to time, such as BENCH_ARGS="--methods qmix --set device=cuda".
 BENCH_ARGS ?=

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from cd3t.training.trained import TrainedPolicy
 
 
-def load_policy(run: str | Path, checkpoint: str = "final") -> "TrainedPolicy":
+def load_policy(run: str | Path, checkpoint: str = "final") -> TrainedPolicy:
     """The `final` or `best` policy of a run folder, as agents that each act alone."""
     from cd3t.training.trained import TrainedPolicy  # imports torch, which takes seconds
 

@@ -1,9 +1,11 @@
 """What the entry points share. It imports nothing heavy, so that `--help` answers at once."""
 
+import argparse
 import hashlib
 import os
 import re
 import secrets
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -25,6 +27,10 @@ _INCIDENTAL = re.compile(
 )
 _LONGEST_FOLDER_NAME = 200
 
+if sys.version_info < (3, 15):
+    # One of Hydra 1.3's help texts is not a string. Python 3.15 converts it, and 3.14 crashes.
+    argparse.HelpFormatter._get_help_string = lambda self, action: str(action.help)  # type: ignore[method-assign]
+
 
 def launch_name() -> str:
     return f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(3)}"
@@ -44,7 +50,7 @@ def safe_name(exact: str) -> str:
 
 def usable_cores() -> int:
     """Under SLURM or `taskset`, only the cores that this process was given."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def by_map(name: str, default: Any, exceptions: Mapping[str, Any]) -> Any:

@@ -1,6 +1,6 @@
 """The types and limits of the configuration. The values are in `conf/`."""
 
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
@@ -146,10 +146,7 @@ class ReportConfig(Settings):
     wandb: bool
 
 
-Config = TypeVar("Config", bound=Settings)
-
-
-def parse(kind: type[Config], composed: DictConfig) -> Config:
+def parse[Config: Settings](kind: type[Config], composed: DictConfig) -> Config:
     """Resolve and check what Hydra composed."""
     if "map" in composed and composed.map.env != composed.env.name:
         raise UserError(

@@ -4,25 +4,23 @@ R rows (one a time step), N agents, C choices (actions or subtasks), O observati
 D representation and H hidden features. While acting, each row belongs to a different episode.
 """
 
-from typing import TypeAlias
-
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-Scalar: TypeAlias = Float[Tensor, ""]
-PerRow: TypeAlias = Float[Tensor, " R"]
-RowFlags: TypeAlias = Bool[Tensor, " R"]
-RowIndices: TypeAlias = Int[Tensor, " R"]
-PerAgent: TypeAlias = Float[Tensor, "R N"]
+type Scalar = Float[Tensor, ""]
+type PerRow = Float[Tensor, " R"]
+type RowFlags = Bool[Tensor, " R"]
+type RowIndices = Int[Tensor, " R"]
+type PerAgent = Float[Tensor, "R N"]
 # One column for a team's joint value, or one for each independent learner.
-PerLearner: TypeAlias = Float[Tensor, "R L"]
-Choices: TypeAlias = Int[Tensor, "R N"]
-Values: TypeAlias = Float[Tensor, "R N C"]
-Available: TypeAlias = Bool[Tensor, "R N C"]
-Observations: TypeAlias = Float[Tensor, "R N O"]
-States: TypeAlias = Float[Tensor, "R S"]
-Inputs: TypeAlias = Float[Tensor, "R N I"]
-Notes: TypeAlias = Float[Tensor, "R N K"]
-Hidden: TypeAlias = Float[Tensor, "R N H"]
-Latents: TypeAlias = Float[Tensor, "R N D"]
-Representations: TypeAlias = Float[Tensor, "C D"]
+type PerLearner = Float[Tensor, "R L"]
+type Choices = Int[Tensor, "R N"]
+type Values = Float[Tensor, "R N C"]
+type Available = Bool[Tensor, "R N C"]
+type Observations = Float[Tensor, "R N O"]
+type States = Float[Tensor, "R S"]
+type Inputs = Float[Tensor, "R N I"]
+type Notes = Float[Tensor, "R N K"]
+type Hidden = Float[Tensor, "R N H"]
+type Latents = Float[Tensor, "R N D"]
+type Representations = Float[Tensor, "C D"]

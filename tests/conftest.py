@@ -5,11 +5,13 @@ import torch
 import wandb
 
 from cd3t.training.machine import single_threaded_libraries
+from tests.support.shapes import check_shapes
 from tests.support.wandb_server import KEY, WandbServer
 
 os.environ["WANDB_ERROR_REPORTING"] = "false"
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is imported
+check_shapes()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -32,8 +32,8 @@ def mean_over(valid: Tensor, errors: Tensor, weight: float = 1.0) -> Loss:
     return Loss(torch.where(valid, errors, 0).sum(), valid.sum(), weight)
 
 
-Losses: TypeAlias = dict[str, Loss]
-OptimizerFactory: TypeAlias = Callable[..., torch.optim.Optimizer]
+type Losses = dict[str, Loss]
+type OptimizerFactory = Callable[..., torch.optim.Optimizer]
 
 
 class Progress(NamedTuple):

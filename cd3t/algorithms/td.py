@@ -39,7 +39,7 @@ class Steps(NamedTuple):
     timeline: Timeline
 
     @classmethod
-    def of_actions(cls, batch: Episodes, representations: Representations) -> "Steps":
+    def of_actions(cls, batch: Episodes, representations: Representations) -> Steps:
         return cls(batch.action, batch.available, representations, batch.state, batch.timeline)
 
 

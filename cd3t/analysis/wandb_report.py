@@ -79,4 +79,4 @@ def _panels(reports: Any, comparison: Comparison, task: Task) -> Any:
 def _as_text(table: Table) -> str:
     rows = [[shown(cell) for cell in row] for row in table.lines]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)

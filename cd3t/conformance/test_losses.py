@@ -83,7 +83,7 @@ def test_fused_kernels_agree_with_plain_pytorch(method: Case) -> None:
 def test_a_recorded_update_replays_on_another_batch_of_its_size(method: Case) -> None:
     """A CUDA graph records operations as this trace does, and cannot read a value back either."""
     env, algorithm = method.built("experiment=smoke")
-    episodes = list(map(_last_rows, played(env, algorithm, episodes=4), (3, 7, 8, 5)))
+    episodes = list(map(_last_rows, played(env, algorithm, episodes=4), (3, 7, 8, 5), strict=True))
     batches = [Episodes.join(each)._replace(longest=8) for each in (episodes[:2], episodes[2:])]
     for objective in algorithm.objectives().values():
         first, second = (inputs_of(objective, batch) for batch in batches)

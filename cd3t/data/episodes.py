@@ -6,7 +6,7 @@ last episode. They are not `valid` either.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -27,7 +27,7 @@ from cd3t.shapes import (
 )
 
 # The fields of `Episodes` as NumPy arrays, the form in which episodes are recorded and stored.
-Columns: TypeAlias = dict[str, np.ndarray]
+type Columns = dict[str, np.ndarray]
 
 
 class Timeline(NamedTuple):

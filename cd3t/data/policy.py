@@ -1,6 +1,6 @@
 """What the collector asks of whatever chooses the actions."""
 
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 import torch
 from jaxtyping import Float
@@ -9,7 +9,7 @@ from torch import Tensor
 from cd3t.shapes import Available, Choices, Notes, Observations, Values
 
 # What agents carry from one step to the next. The first axis of each tensor is the episode.
-Memory: TypeAlias = dict[str, Tensor]
+type Memory = dict[str, Tensor]
 
 
 class Situation(NamedTuple):

@@ -1,11 +1,11 @@
 """A cooperative PettingZoo parallel environment as a game."""
 
 from importlib.metadata import version
-from pkgutil import resolve_name
 from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
+from hydra.utils import get_object
 from pettingzoo import ParallelEnv
 
 from cd3t.envs.base import LOST, RUNNING, TIMED_OUT, WON, EnvSpec
@@ -30,7 +30,7 @@ class PettingZooGame(Game):
     def __init__(self, task: PettingZooTask) -> None:
         self._settings, self.task = task, task.factory.removesuffix(".parallel_env")
         try:
-            self._env = resolve_name(task.factory)(**task.args)
+            self._env = get_object(task.factory)(**task.args)
         except (ImportError, AttributeError, TypeError, ValueError) as error:
             raise UserError(f"env.factory={task.factory} cannot be called: {error}") from error
         if not isinstance(self._env, ParallelEnv):

@@ -27,7 +27,7 @@ class Schedule(NamedTuple):
     agents: int
 
     @classmethod
-    def of(cls, source: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> "Schedule":
+    def of(cls, source: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> Schedule:
         agents = source.shape[1]
         firsts, running = tracks_of(starts, lengths, agents)
         return cls(source.ravel(), firsts, running, agents)

@@ -3,12 +3,9 @@
 import copy
 import math
 from itertools import pairwise
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 def mlp(*widths: int) -> nn.Sequential:
@@ -81,5 +78,5 @@ def one_hot(choices: Tensor, count: int) -> Tensor:
     return (choices[..., None] == torch.arange(count, device=choices.device)).float()
 
 
-def frozen_copy(network: Network) -> Network:
+def frozen_copy[Network: nn.Module](network: Network) -> Network:
     return copy.deepcopy(network).requires_grad_(False)

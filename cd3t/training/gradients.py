@@ -7,16 +7,12 @@ so the result is the same on any number of cores.
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from cd3t.algorithms.base import Losses
 from cd3t.data.episodes import Columns
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def deal(episodes: Sequence[Columns], shards: int) -> list[list[Columns]]:
@@ -62,7 +58,9 @@ class ShardedGradients:
             for name, count in counts.items()
         }
 
-    def _map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def _map[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
         """This thread takes the first item rather than wait."""
         if self._pool is None:
             return [function(item) for item in items]

@@ -21,7 +21,7 @@ def logged_in(settings: wandb.Settings) -> bool:
         return True
     try:
         logins = netrc.netrc(os.environ.get("NETRC"))
-    except (OSError, netrc.NetrcParseError):
+    except OSError, netrc.NetrcParseError:
         return False
     return urlparse(settings.base_url).netloc in logins.hosts
 

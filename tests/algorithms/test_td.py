@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from jaxtyping import TypeCheckError
 from torch import tensor
 
 from cd3t.algorithms.td import Estimate, Steps, TemporalDifference, epsilon_greedy
@@ -104,3 +105,12 @@ def test_exploration_is_uniform_over_the_available_actions():
     assert (chosen.flatten().bincount() / 30_000).tolist() == pytest.approx(
         [0, 0.2, 0.2, 0, 0.6], abs=0.01
     )
+
+
+def test_shapes_are_checked_in_these_tests():
+    """Both calls would broadcast and pass."""
+    with pytest.raises(TypeCheckError):
+        greedy(torch.zeros(2, 3, 4), torch.ones(1, 3, 4, dtype=torch.bool))
+    timeline = Timeline(torch.zeros(2), *torch.ones(2, 2, dtype=torch.bool))
+    with pytest.raises(TypeCheckError):
+        td_targets(torch.zeros(2), timeline, 0.9, 0.0)

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -13,6 +15,7 @@ from cd3t.training.run import train
 from tests.support.runs import batch_of, configure
 
 SPREAD = "mpe2.simple_spread_v4.parallel_env"
+needs_mpe2 = pytest.mark.skipif(sys.version_info >= (3, 15), reason="needs PettingZoo 1.25")
 
 
 def marines():
@@ -71,12 +74,14 @@ def test_unlike_agents_are_padded_and_may_leave():
     assert env.step(slots, np.array([[0, 2]]))[1:] == (2, LOST)
 
 
+@needs_mpe2
 def test_a_third_party_task_trains_by_config(tmp_path):
     settings = ("env=pettingzoo", f"env.factory={SPREAD}", "+env.args.N=2", "engine=auto")
     result = train(configure(*settings, "experiment=smoke", "steps=1500"), tmp_path)
     assert (result["task"], result["test/length"]) == ("mpe2.simple_spread_v4", 25)
 
 
+@needs_mpe2
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -89,3 +94,11 @@ def test_a_third_party_task_trains_by_config(tmp_path):
 def test_an_unsuitable_environment_gets_a_clear_error(options, message):
     with pytest.raises(UserError, match=message):
         make_env("pettingzoo", **options)
+
+
+def test_a_factory_whose_module_fails_to_import_gives_the_cause(tmp_path, monkeypatch):
+    (tmp_path / "own_games").mkdir()
+    (tmp_path / "own_games" / "maze.py").write_text("import a_missing_library")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(UserError, match="No module named 'a_missing_library'"):
+        make_env("pettingzoo", factory="own_games.maze.parallel_env")

@@ -4,7 +4,7 @@ Time is counted in game loops, 16 to a game second, and speeds are distances a l
 """
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +15,9 @@ LOOPS_PER_SECOND = 16
 LOOPS_PER_STEP = 8
 
 # numba's records have no static type, so these name what a parameter holds.
-Unit: TypeAlias = Any
-Battle: TypeAlias = Any
-Rules: TypeAlias = Any
+type Unit = Any
+type Battle = Any
+type Rules = Any
 
 NOBODY = -1
 IDLE, MOVE, ATTACK, ATTACK_MOVE = range(4)  # orders
