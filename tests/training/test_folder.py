@@ -210,7 +210,8 @@ def test_a_full_disk_fails_the_run_and_loses_only_the_work_since_the_last_save(
 
 def test_each_launch_records_its_code_packages_and_hardware(unbroken):
     (launch,) = RunFolder(unbroken).read_document("launches")["launches"]
-    assert launch["packages"]["torch"] == torch.__version__
+    release = torch.__version__.partition("+")[0]  # PyPI's builds leave "+cu…" out of theirs
+    assert launch["packages"]["torch"] in (release, torch.__version__)
     assert launch["hardware"]["cores"] >= 1
     assert (len(launch["commit"] or "") >= 40) == (FORMAT_1.parents[2] / ".git").exists()
 
