@@ -18,6 +18,7 @@ IMAGES = {
         "2s3z_cd3t 2s3z_no_attention 2s3z_no_diffusion 2s3z_random_representations",
     ),
     "2s3z_subtasks": ("2s3z_step", "2s3z_cd3t 2s3z_subtasks4 2s3z_subtasks5"),
+    "4p2f_ablations": ("4p2f_step", "4p2f_cd3t 4p2f_no_attention 4p2f_qmix"),
     "4p2f_subtasks": ("4p2f_step", "4p2f_cd3t 4p2f_subtasks1 4p2f_qmix"),
     "5m_vs_6m_tuned": ("5m_vs_6m_step", "5m_vs_6m_tuned_cd3t 5m_vs_6m_tuned_qmix"),
     "corridor_actions": ("corridor_actions_CD3T", "corridor_cd3t"),
