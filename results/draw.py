@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 # Each image's figure in a report, and the runs in it, as they are named less their seeds.
 IMAGES = {
     "2s3z": ("2s3z_step", "2s3z_cd3t 2s3z_qmix 2s3z_rode"),
-    "5m_vs_6m": ("5m_vs_6m_step", "5m_vs_6m_cd3t 5m_vs_6m_qmix"),
+    "5m_vs_6m": ("5m_vs_6m_step", "5m_vs_6m_cd3t 5m_vs_6m_qmix 5m_vs_6m_rode"),
     "4p2f": ("4p2f_step", "4p2f_cd3t 4p2f_qmix"),
     "2s3z_ablations": (
         "2s3z_step",
@@ -19,7 +19,10 @@ IMAGES = {
     ),
     "2s3z_subtasks": ("2s3z_step", "2s3z_cd3t 2s3z_subtasks4 2s3z_subtasks5"),
     "4p2f_ablations": ("4p2f_step", "4p2f_cd3t 4p2f_no_attention 4p2f_no_diffusion"),
-    "5m_vs_6m_ablations": ("5m_vs_6m_step", "5m_vs_6m_cd3t 5m_vs_6m_no_diffusion"),
+    "5m_vs_6m_ablations": (
+        "5m_vs_6m_step",
+        "5m_vs_6m_cd3t 5m_vs_6m_no_attention 5m_vs_6m_no_diffusion",
+    ),
     "4p2f_subtasks": ("4p2f_step", "4p2f_cd3t 4p2f_subtasks1 4p2f_qmix"),
     "5m_vs_6m_tuned": ("5m_vs_6m_step", "5m_vs_6m_tuned_cd3t 5m_vs_6m_tuned_qmix"),
     "corridor_actions": ("corridor_actions_CD3T", "corridor_cd3t"),
