@@ -11,25 +11,25 @@ from torch import Tensor, nn
 
 from cd3t.algorithms.base import Losses, Objective, Phase, Progress, mean_over
 from cd3t.algorithms.hierarchy import Hierarchy
-from cd3t.algorithms.subtasks import Subtasks, clusters_of, with_movement
+from cd3t.algorithms.subtasks import Subtasks, clusters_of, with_movement, without_singletons
 from cd3t.algorithms.td import TemporalDifference
 from cd3t.data.episodes import Episodes, following
 from cd3t.envs.base import EnvSpec
 from cd3t.nets.effects import ActionEncoder, EffectPredictor
 from cd3t.nets.layers import one_hot
 from cd3t.nets.mixers import Mixer
-from cd3t.shapes import Choices
+from cd3t.shapes import Choices, Representations
 from cd3t.validation import Count, Fraction, NonNegative, checked
 
 FEWEST_ROLES = 3
 NO_OP, IDLE_ACTIONS, MOVEMENT_ACTIONS = 0, 2, 6  # SMAC's layout
 
 
-def roles_from(members: Tensor, spec: EnvSpec) -> Tensor:
+def roles_from(members: Tensor, z: Representations, spec: EnvSpec) -> Tensor:
     """[roles, actions], by RODE's rule in battles. Elsewhere, or if that leaves none, CD3T's."""
     sizes = members[:, IDLE_ACTIONS:].sum(1)
     if not (spec.entities and spec.entities.targets) or sizes.max() < 2:
-        return with_movement(members, spec)
+        return with_movement(without_singletons(members, z), spec)
     roles = members.clone()
     roles[sizes > 2, :MOVEMENT_ACTIONS] = True
     roles[:, NO_OP] = True
@@ -82,7 +82,7 @@ class RODE(Hierarchy):
     def cluster(self, progress: Progress) -> None:
         z = self.encoder().detach().cpu()
         members = clusters_of(z, self.subtasks.clusters, progress.seed)
-        roles = roles_from(members, self.spec)
+        roles = roles_from(members, z, self.spec)
         self.subtasks.form(z, members, roles, averaged=roles)
         self.copy_to_target()
 

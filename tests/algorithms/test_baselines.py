@@ -54,12 +54,22 @@ def test_dt2gs_keeps_its_own_optimiser_under_either_recipe():
         ("3m", [[0, 1, 2], [3, 5], [4, 6, 7, 8]], [[0, 3, 5], list(range(9))] * 2),
         ("3m", [[0], [1], [2, 3, 4, 5, 6, 7, 8]], [list(range(9))] * 3),
         ("4p2f", [[0, 1], [2, 3], [4, 5]], [[0, 1], [2, 3], list(range(6))]),
+        # Where that rule does not serve, no role is one fixed move: it gains the nearest cluster.
+        ("4p2f", [[0, 1], [2], [3, 4, 5]], [[0, 1], [0, 1, 2], list(range(6))]),
     ],
 )
 def test_rodes_roles(task, clusters, expected):
     spec = make_env("lbf" if task == "4p2f" else "smac", task, engine="builtin").spec
     members = tensor([[action in each for action in range(spec.n_actions)] for each in clusters])
-    assert [row.nonzero().flatten().tolist() for row in roles_from(members, spec)] == expected
+    roles = roles_from(members, torch.arange(float(spec.n_actions))[:, None], spec)
+    assert [row.nonzero().flatten().tolist() for row in roles] == expected
+
+
+@pytest.mark.parametrize(
+    ("task", "clusters"), [("map=2s3z", 5), ("map=corridor", 3), ("env=smacv2", 5), ("env=lbf", 3)]
+)
+def test_rodes_number_of_clusters(task, clusters):
+    assert configure("algo=rode", task).algo.subtasks == clusters
 
 
 def test_gomarl_moves_weak_agents_out_of_groups_of_three_or_more():
