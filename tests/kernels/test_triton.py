@@ -1,7 +1,6 @@
 """The Triton recurrence: on a GPU if there is one, and otherwise in Triton's interpreter."""
 
 import os
-import re
 import subprocess
 import sys
 
@@ -47,15 +46,15 @@ from triton.backends.compiler import GPUTarget
 from cd3t.kernels import gru_triton
 
 for kernel in (gru_triton._forward, gru_triton._backward):
-    kinds = dict.fromkeys(kernel.arg_names, "*fp32") | {"ends": "*i64", "lengths": "*i64"}
-    kinds |= {"agents": "i32", "WIDTH": "constexpr"}
-    source = triton.compiler.ASTSource(kernel, kinds, {"WIDTH": 64})
-    triton.compile(source, GPUTarget("cuda", 90, 32), {"num_warps": gru_triton.WARPS})
+    kinds = dict.fromkeys(kernel.arg_names, "*fp32") | {"starts": "*i64", "lengths": "*i64"}
+    kinds |= {"agents": "i32", "WIDTH": "constexpr", "AGENTS": "constexpr"}
+    source = triton.compiler.ASTSource(kernel, kinds, {"WIDTH": 64, "AGENTS": 16})
+    options = {"num_warps": gru_triton.WARPS}
+    print(triton.compile(source, GPUTarget("cuda", 90, 32), options).metadata.shared)
 """
 
 
-def test_compiles_for_an_h100_with_the_weights_in_registers():
-    settings = {"TRITON_INTERPRET": "0", "TRITON_ALWAYS_COMPILE": "1", "TRITON_DUMP_PTXAS_LOG": "1"}
-    command = [sys.executable, "-c", COMPILE]
-    printed = subprocess.check_output(command, env=os.environ | settings, text=True)
-    assert re.findall(r"(\d+) bytes spill stores", printed) == ["0", "0"]
+def test_compiles_for_an_h100_within_an_older_cards_shared_memory():
+    environment = {**os.environ, "TRITON_INTERPRET": "0"}
+    printed = subprocess.check_output([sys.executable, "-c", COMPILE], env=environment, text=True)
+    assert [int(size) <= 64 * 1024 for size in printed.split()] == [True, True]
