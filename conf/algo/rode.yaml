@@ -3,9 +3,8 @@ defaults:
   - mixer@algo.mixer: qmix
   - _self_
 
-# Clusters; the roles may be more or fewer. RODE's five would only list the few actions of a task
-# that is not a battle, so there it has three, as CD3T does.
-subtasks: ${by_map:${map.env},${by_map:${map.name},5,{corridor:3}},{lbf:3,pettingzoo:3}}
+# Clusters; the roles may be more or fewer. RODE's five would only list LBF's six actions.
+subtasks: ${by_map:${map.env},${by_map:${map.name},5,{corridor:3}},{lbf:3}}
 
 algo:
   name: rode
