@@ -26,8 +26,11 @@ NO_OP, IDLE_ACTIONS, MOVEMENT_ACTIONS = 0, 2, 6  # SMAC's layout
 
 
 def roles_from(members: Tensor, z: Representations, spec: EnvSpec) -> Tensor:
-    """[roles, actions], by RODE's rule in battles. Elsewhere, or if that leaves none, CD3T's."""
-    if not spec.movement_actions:  # no role can be a fixed move, and wider ones learn more slowly
+    """[roles, actions], by RODE's rule in battles. Elsewhere, or if that leaves none, CD3T's.
+
+    CD3T's keeps a role from being one fixed move. A task with no moves does not need it.
+    """
+    if not spec.movement_actions:
         return members
     sizes = members[:, IDLE_ACTIONS:].sum(1)
     if not (spec.entities and spec.entities.targets) or sizes.max() < 2:
