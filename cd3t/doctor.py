@@ -26,7 +26,7 @@ def _import_fault(family: str) -> str | None:
     if attempt.returncode == 0:
         return None
     causes = [line for line in attempt.stderr.splitlines() if "Error" in line] or ["it crashed"]
-    return f"It fails to import ({causes[-1]}). Run `pip install '.[starcraft]'` in the checkout."
+    return f"It fails to import ({causes[-1]}). Run {installation.INSTALL}."
 
 
 def check_starcraft() -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 FAMILIES = ("smac", "smacv2")
 PAPER_BUILD = 75689  # StarCraft II 4.10
+INSTALL = "`pip install uv && uv pip install -e '.[starcraft]'` in the cd3t checkout"
 
 
 def has_package(family: str) -> bool:
@@ -36,13 +37,12 @@ def is_intended() -> bool:
 def package_fault(family: str) -> str | None:
     if has_package(family):
         return None
-    mend = "`pip install '.[starcraft]'` in the cd3t checkout"
     if find_spec(family):
         return (
             f"The installed `{family}` is not oxwhirl's (PyPI's `smac` is an unrelated optimiser). "
-            f"Run `pip uninstall {family}`, then {mend}."
+            f"Run `pip uninstall {family}`, then {INSTALL}."
         )
-    return f"oxwhirl's `{family}` package is not installed. Run {mend}."
+    return f"oxwhirl's `{family}` package is not installed. Run {INSTALL}."
 
 
 def game_fault() -> str | None:
