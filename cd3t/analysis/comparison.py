@@ -18,7 +18,13 @@ NAMES = {
 }  # fmt: skip
 _METHOD_KEYS = ("algo.", "learn.", "explore.", "init_from")
 # These either part benchmarks, or do not change what a method is.
-_NAMING_NOTHING = ("learn.shards", "learn.bootstrap_timeouts", "env.sort_enemies", "env.timeout")
+_NAMING_NOTHING = (
+    "learn.shards",
+    "learn.bootstrap_timeouts",
+    "env.sort_enemies",
+    "env.ignore_recovery",
+    "env.timeout",
+)
 
 
 @dataclass
@@ -85,6 +91,8 @@ def _setting(run: Run) -> str:
         parts.append("time-outs bootstrapped")
     if run.settings.get("env.sort_enemies"):
         parts.append("sorted enemies")
+    if run.settings.get("env.ignore_recovery"):
+        parts.append("no pay for recovery")
     return ", ".join(parts)
 
 

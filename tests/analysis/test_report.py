@@ -83,12 +83,13 @@ def test_unlike_benchmarks_are_never_compared(tmp_path):
     write_run(tmp_path / "plain", "", RISING)
     write_run(tmp_path / "older", "", RISING, simulator="1")
     write_run(tmp_path / "sorted", "env.sort_enemies=true", RISING)
+    write_run(tmp_path / "unpaid", "+env.ignore_recovery=true", RISING)
     write_run(tmp_path / "bootstrapped", "learn.bootstrap_timeouts=true", RISING)
     for build in ("69232", "75689"):
         real = write_run(tmp_path / build, "engine=official", RISING)
         labels = {"benchmark": "smac", "versions": {"game_build": build}}
         real.write_summary(real.read_summary() | labels)
-    assert [each.methods for each in compared(tmp_path)] == [["CD3T"]] * 6
+    assert [each.methods for each in compared(tmp_path)] == [["CD3T"]] * 7
 
 
 @pytest.mark.parametrize(("folder", "message"), [(".", "holds no runs"), ("x", "is not a folder")])

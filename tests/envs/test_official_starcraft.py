@@ -57,6 +57,18 @@ def test_a_win_is_worth_20_even_after_a_crash_in_the_first_episode(game):
     assert scores.returns == pytest.approx([20, 20])
 
 
+@pytest.mark.parametrize(("ignore_recovery", "paid"), [(False, 5), (True, 0)])
+def test_smac_pays_for_returning_shields_unless_told_not_to(ignore_recovery, paid):
+    stop, attack, whole = 1, 6, 2 * 160 + 3 * 150 + 5 * 10 + 200
+    with make_env("smac", "2s3z", ignore_recovery=ignore_recovery) as env:
+        env.reset([0])
+        rewards = [
+            env.step(np.array([0]), np.array([[first] + 4 * [stop]])).reward[0]
+            for first in (attack, stop)
+        ]
+    assert rewards == pytest.approx([40 * 20 / whole, paid * 20 / whole])
+
+
 def test_a_seed_fixes_smacv2s_teams_and_starts_in_any_process():
     def starts(seeds):
         with make_env("smacv2", "zerg_10_vs_11", workers=3) as env:

@@ -117,6 +117,16 @@ def test_shields_return_after_ten_seconds_and_zerg_heal_always():
     assert fight.lost()[0] == 6 - 2 * 14 / 16  # the shot landed in the second loop
 
 
+@pytest.mark.parametrize(("ignore_recovery", "paid"), [(False, 1), (True, 0)])
+def test_smac_pays_for_returning_shields_unless_told_not_to(ignore_recovery, paid):
+    env = make_env("smac", "6h_vs_8z", engine="builtin", ignore_recovery=ignore_recovery)
+    env.reset([0])
+    zealot = env.units[0, -1]
+    zealot["shield"], zealot["last_hurt"] = 10, -1000  # two return a second, so one a step
+    step = env.step(np.array([0]), np.full((1, 6), STOP))
+    assert step.reward[0] == pytest.approx(paid * 20 / (8 * 160 + 200))
+
+
 def test_medivacs_heal_nine_a_second_for_energy():
     enemies = [("marine", 28, 28), ("marauder", 28, 26), ("medivac", 27, 27)]
     fight = Fight([("marine", 5, 5), ("medivac", 6, 5)], enemies, armed=True)

@@ -17,6 +17,7 @@ from cd3t.validation import Positive, Settings
 class StarCraftOptions(Settings):
     sort_enemies: bool = False
     heuristic: bool = False  # the allies follow SMAC's nearest-enemy script, whatever they are told
+    ignore_recovery: bool = False  # no pay when enemies heal or regain shields, as in SMACv2
     scenario: OwnScenario | None = None
     timeout: Positive = 300
 
@@ -36,7 +37,8 @@ def make_starcraft(
         scenario, name = options.scenario, f"custom:{options.scenario.name}"
     else:
         raise UserError("env.scenario runs on the simulator alone: use env=smac engine=builtin.")
-    arguments = scenario, name, seed, options.sort_enemies, options.heuristic
+    changes = options.sort_enemies, options.heuristic, options.ignore_recovery
+    arguments = scenario, name, seed, *changes
     if engine == "builtin":
         from cd3t.envs.starcraft.sim.env import Simulator
 

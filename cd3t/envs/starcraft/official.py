@@ -18,10 +18,17 @@ from cd3t.envs.starcraft.scenario import DrawnScenario, Scenario
 
 class StarCraft(Game):
     def __init__(
-        self, scenario: Scenario, task: str, seed: int, sort_enemies: bool, heuristic: bool
+        self,
+        scenario: Scenario,
+        task: str,
+        seed: int,
+        sort_enemies: bool,
+        heuristic: bool,
+        ignore_recovery: bool,
     ) -> None:
         self.spec, self.benchmark, self.task = scenario.spec(), scenario.family, task
         self._scenario, self._sort_enemies, self._heuristic = scenario, sort_enemies, heuristic
+        self._ignore_recovery = ignore_recovery
         # The packages' own scale grows with each failed first spawn, and in SMACv2 it differs from
         # one game to the next. So they give raw rewards, and all games share this scale.
         self._reward_scale = scenario.reward_scale(seed)
@@ -34,6 +41,8 @@ class StarCraft(Game):
             "continuing_episode": True,  # its only effect is to mark time-outs in `info`
             "heuristic_ai": self._heuristic,
         }
+        if self._ignore_recovery:  # the reward keeps its sign, and the allies' losses weigh nothing
+            options |= {"reward_only_positive": False, "reward_negative_scale": 0}
         if not isinstance(self._scenario, DrawnScenario):
             from smac.env import StarCraft2Env
 
@@ -53,7 +62,7 @@ class StarCraft(Game):
 
     def step(self, actions: np.ndarray) -> Frame:
         reward, ended, info = self._env.step(actions.tolist())
-        frame = self._frame()._replace(reward=reward * self._reward_scale)
+        frame = self._frame()._replace(reward=max(reward, 0) * self._reward_scale)
         if not ended:
             return frame._replace(status=RUNNING)
         lost = TIMED_OUT if info.get("episode_limit") else LOST

@@ -2,7 +2,7 @@
 
 With this folder on the path, a worker process imports this file as it starts. pysc2 picks the run
 config of the highest priority, and the one here answers with raw units from a crude fight: attacks
-land at once, and the enemy wears down the first living ally.
+land at once, and the enemy wears down the first living ally. When nobody attacks, shields return.
 """
 
 import os
@@ -78,6 +78,9 @@ class Game:
             elif order.HasField("target_world_space_pos"):
                 place, goal = by_tag[order.unit_tags[0]].pos, order.target_world_space_pos
                 place.x, place.y = (place.x + goal.x) / 2, (place.y + goal.y) / 2
+        if not any(order.target_unit_tag for order in self.orders):
+            for unit in self.units:
+                unit.shield = min(unit.shield + 5, unit.shield_max)
         if self.orders:
             hurt(next(unit for unit in self.units if unit.owner == 1), 50)
         self.orders, self.units = [], [unit for unit in self.units if unit.health > 0]

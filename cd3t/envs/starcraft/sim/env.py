@@ -52,6 +52,7 @@ class Simulator(Env):
         seed: int = 0,
         sort_enemies: bool = False,
         heuristic: bool = False,
+        ignore_recovery: bool = False,
     ) -> None:
         self.scenario, self.sort_enemies = scenario, sort_enemies
         self.spec, self.task, self.benchmark = scenario.spec(), task, f"{scenario.family}-sim"
@@ -71,7 +72,7 @@ class Simulator(Env):
         self.rules["type_columns"] = scenario.type_columns()
         self.rules["ally_shields"], self.rules["enemy_shields"] = map(has_shields, sides)
         self.rules["smacv2"], self.rules["hunt"] = smacv2, scenario.hunt
-        self.rules["scripted_allies"] = heuristic
+        self.rules["scripted_allies"], self.rules["ignore_recovery"] = heuristic, ignore_recovery
         self.terrain = load_terrain(scenario.terrain)
         self._last_lineup: object = None
         self._deploy(np.random.default_rng(seed))  # a scenario that cannot fit is refused at once

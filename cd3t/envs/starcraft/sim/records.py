@@ -57,7 +57,7 @@ BATTLE = np.dtype([("random", np.uint64), ("loop", np.int64), ("hits", np.int64)
 RULES = _record(
     floats="reward_scale",
     integers="allies episode_limit type_columns",
-    flags="smacv2 ally_shields enemy_shields hunt scripted_allies",
+    flags="smacv2 ally_shields enemy_shields hunt scripted_allies ignore_recovery",
 )
 
 

@@ -124,6 +124,6 @@ def judge(units: np.ndarray, rules: Rules, worth_before: float) -> tuple[float, 
             enemies_fight |= not units[i].allied
     status = LOST if not allies_fight else RUNNING if enemies_fight else WON
     drop = worth_before - enemy_worth(units, rules)
-    # SMAC takes the absolute value, so it pays for the enemy's recovery too.
-    reward = max(drop, 0.0) if rules.smacv2 else abs(drop)
+    # SMAC takes the absolute value, so it pays for the enemy's recovery too. SMACv2 does not.
+    reward = max(drop, 0.0) if rules.smacv2 or rules.ignore_recovery else abs(drop)
     return (reward + WIN_REWARD * (status == WON)) * rules.reward_scale, status
