@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 IMAGES = {
     "2s3z": ("2s3z_step", "2s3z_cd3t 2s3z_qmix 2s3z_rode"),
     "5m_vs_6m": ("5m_vs_6m_step", "5m_vs_6m_cd3t 5m_vs_6m_qmix 5m_vs_6m_rode"),
-    "4p2f": ("4p2f_step", "4p2f_cd3t 4p2f_qmix"),
+    "4p2f": ("4p2f_step", "4p2f_cd3t 4p2f_qmix 4p2f_rode"),
     "2s3z_ablations": (
         "2s3z_step",
         "2s3z_cd3t 2s3z_no_attention 2s3z_no_diffusion 2s3z_random_representations",
