@@ -14,7 +14,7 @@ engine: builtin
 workers: auto
 seed: 0
 name: 6h_vs_8z_tuned_cd3t_no_recovery_0
-steps: 2000000
+steps: 2600000
 subtasks: 3
 cluster_at: 50000
 device: auto
