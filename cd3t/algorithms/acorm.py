@@ -200,6 +200,9 @@ class ACORM(Algorithm):
         with torch.no_grad():
             embedding = self.embed(batch)
             keys = self.momentum_role(embedding)
+            # What the keys share cancels in the loss. Left in, it makes logits of several hundred,
+            # whose rounding reaches the gradient's third digit.
+            keys = keys - keys.mean(1, keepdim=True)
             labels = self.fixed_labels[None]
             if self.cluster_at is None:
                 labels = batched_kmeans(embedding, self.clusters, generator)

@@ -11,6 +11,7 @@ from cd3t.algorithms.base import Progress
 from cd3t.algorithms.gomarl import regrouped
 from cd3t.algorithms.kmeans import batched_kmeans
 from cd3t.algorithms.rode import roles_from
+from cd3t.conformance.case import value_and_gradients
 from cd3t.envs import make_env
 from cd3t.nets.entities import EntityRows
 from cd3t.training.run import train
@@ -117,6 +118,19 @@ def test_acorms_schedule_and_soft_targets():
     algorithm.online.head.bias.data += 1
     algorithm.after_step("td")
     torch.testing.assert_close(algorithm.target.head.bias, before + 0.005)
+
+
+def test_acorms_contrastive_gradient_agrees_with_double_precision():
+    env, algorithm = built("algo=acorm_oc")
+    batch, objective = batch_of(env, algorithm), algorithm.objectives()["contrast"]
+
+    def gradient(of):
+        return torch.cat([part.flatten() for part in value_and_gradients(objective, of)[1:]])
+
+    single = gradient(batch)
+    algorithm.double()
+    double = gradient(batch._replace(obs=batch.obs.double()))
+    assert (single - double).norm() < 2e-5 * double.norm()
 
 
 def test_batched_kmeans_nearly_always_finds_the_best_partition():

@@ -18,6 +18,8 @@ SPECIAL = {
     # ACORM's targets are soft. Without that rate, the usual copies must hold.
     ("algo=acorm", "targets_stand_still"): ["algo.target_rate=0"],
     ("algo=acorm_oc", "targets_stand_still"): ["algo.target_rate=0"],
+    # With a cluster for each of three agents, rounding decides if two alike histories are parted.
+    ("algo=acorm", "fused_kernels"): ["algo.clusters=2"],
     # Smaller networks keep the slowest methods' runs quick.
     ("algo=acorm", "learns"): ["algo.embedding_dim=16", "algo.role_dim=16", "algo.heads=1"],
     ("algo=acorm_oc", "learns"): ["algo.embedding_dim=16", "algo.role_dim=16", "algo.heads=1"],
