@@ -25,6 +25,10 @@ IMAGES = {
     ),
     "4p2f_subtasks": ("4p2f_step", "4p2f_cd3t 4p2f_subtasks1 4p2f_qmix"),
     "5m_vs_6m_tuned": ("5m_vs_6m_step", "5m_vs_6m_tuned_cd3t 5m_vs_6m_tuned_qmix"),
+    "6h_vs_8z_tuned": (
+        "6h_vs_8z_step",
+        "6h_vs_8z_tuned_cd3t_no_recovery 6h_vs_8z_tuned_qmix_no_recovery",
+    ),
     "corridor_actions": ("corridor_actions_CD3T", "corridor_cd3t"),
 }
 
